@@ -1,0 +1,1 @@
+"""The judgeflow command: it parses, calls and prints."""

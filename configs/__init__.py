@@ -1,0 +1,1 @@
+"""Presets, examples and demo data."""

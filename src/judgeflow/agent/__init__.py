@@ -1,0 +1,1 @@
+"""Evaluate an agent on test cases."""

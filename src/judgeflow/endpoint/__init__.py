@@ -1,0 +1,1 @@
+"""Calls to an OpenAI-compatible endpoint: keys, limits, retries and prices."""

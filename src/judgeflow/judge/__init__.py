@@ -1,0 +1,1 @@
+"""Step 3: turn rows into verdicts."""

@@ -1,0 +1,105 @@
+"""A judge as plain data with no key in it, so that any worker can build it."""
+
+import hashlib
+
+from pydantic import BaseModel, ConfigDict
+
+from judgeflow.errors import InputError
+from judgeflow.metrics.metric import Metric
+from judgeflow.options import JudgeOptions
+from judgeflow.settings import Endpoint, Price, Settings, load_settings
+
+LOCAL = "local"
+STUDENT = "student:"
+DEFAULT_TIMEOUT = 120.0
+
+NO_MODEL = """The metric {name!r} needs a judge model. Name one with --model, or with `model:` in judgeflow.yaml:
+  hosted    --model gpt-5-mini  (with OPENAI_API_KEY set)
+  your own  --model llama3.2 --base-url http://localhost:11434/v1  (Ollama)
+  embedded  --model local  (small: it checks short answers, but does not follow other rubrics)"""
+
+
+class Voter(BaseModel):
+    """One seat on a panel. The embedded judge and students have no endpoint."""
+
+    model_config = ConfigDict(frozen=True)
+
+    model: str
+    endpoint: Endpoint | None = None
+    price: Price | None = None
+
+
+class Cascade(BaseModel):
+    """A student that answers before the voters."""
+
+    model_config = ConfigDict(frozen=True)
+
+    student: str
+    agreement: float
+    audit: float
+
+
+class JudgeSpec(BaseModel):
+    """A code metric has no voters; a composite one has a part for each of its inputs."""
+
+    model_config = ConfigDict(frozen=True)
+
+    metric: Metric
+    voters: tuple[Voter, ...]
+    parts: tuple["JudgeSpec", ...] = ()
+    cascade: Cascade | None = None
+    temperature: float | None = None
+    reasoning_effort: str | None = None
+    max_tokens: int | None = None
+    timeout: float = DEFAULT_TIMEOUT
+
+    @property
+    def model(self) -> str:
+        """Who judges, in a few words."""
+        return " + ".join(dict.fromkeys(voter.model for voter in self.voters)) or str(self.metric.scorer)
+
+    @property
+    def identity(self) -> str:
+        """A hash of all that can change a verdict, and nothing that only changes its speed or price."""
+        seats = [(voter.model, voter.endpoint and voter.endpoint.base_url) for voter in self.voters]
+        settings = self.metric.version, seats, self.temperature, self.reasoning_effort, self.max_tokens
+        around = [part.identity for part in self.parts], self.cascade
+        return hashlib.sha256(repr((settings, around)).encode()).hexdigest()[:16]
+
+
+def judge_spec(metric: Metric, options: JudgeOptions) -> JudgeSpec:
+    """Settle who judges: options win over the metric file, which wins over judgeflow.yaml."""
+    if metric.scorer:
+        return JudgeSpec(metric=metric, voters=(), parts=tuple(judge_spec(part, options) for part in metric.inputs))
+    settings = load_settings()
+    if options.panel and options.model:
+        raise InputError("Give either --model or --panel: a panel names each of its models.")
+    models = options.panel or [options.model or metric.model or settings.model or ""]
+    if not all(models):
+        raise InputError(NO_MODEL.format(name=metric.name))
+    seats = options.judges or (len(models) if options.panel else metric.judges)
+    if seats % 2 == 0 or seats < len(models):
+        raise InputError(
+            f"A panel of {seats} could tie or leave a model out. Use an odd number of judges, "
+            "with at least one for each model."
+        )
+    voters = [_voter(model, options, settings) for model in models]
+    student = (options.cascade or "").removeprefix(STUDENT)
+    return JudgeSpec(
+        metric=metric,
+        cascade=Cascade(student=student, agreement=options.agreement, audit=options.audit) if student else None,
+        voters=tuple(voters[seat % len(voters)] for seat in range(seats)),
+        temperature=metric.temperature if options.temperature is None else options.temperature,
+        reasoning_effort=options.reasoning_effort or metric.reasoning_effort,
+        max_tokens=options.max_tokens,
+        timeout=options.timeout or settings.timeout or DEFAULT_TIMEOUT,
+    )
+
+
+def _voter(model: str, options: JudgeOptions, settings: Settings) -> Voter:
+    if model == LOCAL or model.startswith(STUDENT):
+        return Voter(model=model)
+    name, _, provider = model.rpartition("@")
+    if options.panel and name and provider in settings.providers:
+        model, options = name, options.model_copy(update={"provider": provider, "base_url": None})
+    return Voter(model=model, endpoint=settings.endpoint(options), price=settings.prices.get(model))

@@ -1,0 +1,1 @@
+"""Application logs as sessions, traces and spans."""

@@ -1,0 +1,1 @@
+"""What a judge is asked: metric files, their output types and their shapes."""

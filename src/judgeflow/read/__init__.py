@@ -1,0 +1,1 @@
+"""Step 1: turn a user's table into batches of text cells."""

@@ -1,0 +1,1 @@
+"""Suites, baselines and the model watch."""

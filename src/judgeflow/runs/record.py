@@ -1,0 +1,87 @@
+"""What the store says about a run: how it began, and how it ended."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from judgeflow.judge.spec import JudgeSpec
+from judgeflow.score.scorecard import Score, Scorecard
+from judgeflow.store import FORMAT
+from judgeflow.validate.snapshot import Snapshot
+
+RunStatus = Literal["running", "completed", "incomplete", "interrupted", "error"]
+
+
+class Manifest(BaseModel):
+    """Written as a run begins."""
+
+    model_config = ConfigDict(frozen=True)
+
+    format: int = FORMAT
+    run_id: str
+    kind: str
+    """The job: test, score, logs, agent and so on."""
+    name: str
+    """The metric's name, or the job's own where it has several metrics."""
+    started_at: datetime
+    started_by: str
+    parent: str | None = None
+    spec: JudgeSpec | None = None
+    """The metric and who judges it. Verdicts made elsewhere have no voters."""
+    metric_version: str | None = None
+    snapshot: Snapshot | None = None
+    details: dict[str, Any] = {}
+    """What is particular to the job."""
+
+
+class Spend(BaseModel):
+    """`cost` is in US dollars, and None where a price is unknown."""
+
+    requests: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+
+class RunSummary(BaseModel):
+    """A run's result, as `--json` prints it. `rows` = `judged` + `failed` + `not_applicable` once it has ended."""
+
+    run_id: str
+    status: RunStatus
+    rows: int = 0
+    judged: int = 0
+    failed: int = 0
+    score: Score | None = None
+    results: str | None = None
+    report: str | None = None
+
+    kind: str
+    name: str
+    metric_version: str | None = None
+    dataset: str | None = None
+    model: str | None = None
+    judges: int = 1
+    started_at: datetime
+    started_by: str
+    seconds: float | None = None
+    parent: str | None = None
+    reason: str | None = None
+    """Why the run was interrupted or ended in error."""
+    not_applicable: int = 0
+    failures: dict[str, int] = {}
+    """Failed rows by status."""
+    resumed: int = 0
+    reused: int = 0
+    tuned_rows: int = 0
+    """Labelled rows left out of the score because the prompt was tuned on them."""
+    served_models: list[str] = []
+    fingerprints: list[str] = []
+    reply_modes: list[str] = []
+    usage: Spend = Spend()
+    median_latency_ms: float | None = None
+    scorecard: Scorecard | None = None
+    warnings: list[str] = []
+    details: dict[str, Any] = {}
+    """What is particular to the job."""

@@ -1,0 +1,1 @@
+"""Step 4: measure verdicts against ground truth."""

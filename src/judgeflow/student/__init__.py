@@ -1,0 +1,1 @@
+"""Distil a judge into a small model."""

@@ -1,0 +1,1 @@
+"""Improve a judge's prompt from labels."""

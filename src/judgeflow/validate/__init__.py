@@ -1,0 +1,1 @@
+"""Step 2: check the rows against a metric and write the snapshot that gets judged."""
