@@ -1,0 +1,153 @@
+"""Run a flow for a command or a Python call: find or start a Prefect server, import meanwhile, and keep quiet."""
+
+import atexit
+import gc
+import importlib
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from judgeflow.errors import CutShort
+from judgeflow.flows.find_server import configured_url, require_reachable, served_url
+from judgeflow.flows.server import LOOPBACK, ServerProcess, server_home
+from judgeflow.store import Store
+
+_embedded: dict[Path, ServerProcess] = {}
+_embedded_lock = threading.Lock()
+
+
+def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), **parameters: Any) -> Any:
+    """Run the flow at "module:name" with `store=store.url`, and return its result or raise its error.
+
+    The modules in `preload` are imported while the server starts.
+    """
+    with sigterm_unwinds():
+        api_url = configured_url() or served_url(store)
+        embedded = None if api_url else _embedded_for(store)
+        module, _, name = entrypoint.partition(":")
+        import_quickly([module, *preload])
+        flow = getattr(sys.modules[module], name)
+        with connected(embedded.api_url if embedded else str(api_url)):
+            if embedded:
+                embedded.wait_until_ready()
+            else:
+                require_reachable(str(api_url))
+            try:
+                return flow(store=store.url, **parameters)
+            finally:
+                _send_records()
+
+
+def stop_embedded_servers() -> None:
+    """Runs at exit. A process that leaves through `os._exit` calls it first, so that nothing outlives it."""
+    with _embedded_lock:
+        while _embedded:
+            _embedded.popitem()[1].stop()
+
+
+atexit.register(stop_embedded_servers)
+
+
+def _embedded_for(store: Store) -> ServerProcess:
+    """One server lasts as long as the process, so a notebook pays for its start once."""
+    home = server_home(store)
+    with _embedded_lock:
+        if home not in _embedded or not _embedded[home].running:
+            _embedded[home] = ServerProcess(home)
+        return _embedded[home]
+
+
+def import_quickly(modules: Iterable[str]) -> None:
+    """Imports make millions of lasting objects, which the garbage collector would scan again and again."""
+    missing = [name for name in modules if name not in sys.modules]
+    if not missing:
+        return
+    collecting = gc.isenabled()
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
+    gc.disable()
+    try:
+        for name in missing:
+            importlib.import_module(name)
+        gc.freeze()
+    finally:
+        # Importing Prefect takes over the root logger, which belongs to the caller.
+        root.handlers[:] = handlers
+        root.setLevel(level)
+        if collecting:
+            gc.enable()
+
+
+@contextmanager
+def connected(api_url: str) -> Iterator[None]:
+    """Point Prefect at an API, here and in child processes, and keep its logs out of the terminal."""
+    from prefect import settings
+
+    chosen = {settings.PREFECT_API_URL: api_url, settings.PREFECT_SERVER_ALLOW_EPHEMERAL_MODE: False}
+    variables = {"PREFECT_API_URL": api_url, "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
+    if f"//{LOOPBACK}:" in api_url:
+        direct = ",".join(filter(None, [os.getenv("no_proxy") or os.getenv("NO_PROXY"), LOOPBACK]))
+        variables |= {"no_proxy": direct, "NO_PROXY": direct}
+    with _environment(variables), settings.temporary_settings(chosen), _prefect_silenced():
+        yield
+
+
+@contextmanager
+def sigterm_unwinds() -> Iterator[None]:
+    """Make SIGTERM leave through `with` blocks as Ctrl-C does, and end as a run that was cut short."""
+
+    class Terminated(BaseException):
+        pass
+
+    def terminate(*_: object) -> NoReturn:
+        raise Terminated
+
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread() and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+            stack.callback(signal.signal, signal.SIGTERM, signal.signal(signal.SIGTERM, terminate))
+        try:
+            yield
+        except Terminated:
+            raise CutShort("Stopped by SIGTERM. Run the same command again to continue.") from None
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name, value in variables.items() if os.environ.get(name) != value}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+@contextmanager
+def _prefect_silenced() -> Iterator[None]:
+    """Prefect's logs still reach its API, for the UI. JUDGEFLOW_DEBUG lets them reach the terminal too."""
+    logger = logging.getLogger("prefect")
+    handlers, propagate = logger.handlers, logger.propagate
+    if not os.getenv("JUDGEFLOW_DEBUG"):
+        logger.handlers, logger.propagate = [logging.NullHandler()], False
+    try:
+        yield
+    finally:
+        logger.handlers, logger.propagate = handlers, propagate
+
+
+def _send_records() -> None:
+    """Task records and logs leave from background threads."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    EventsWorker.drain_all()
+    APILogWorker.drain_all()
