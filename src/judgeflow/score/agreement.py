@@ -103,4 +103,5 @@ class Graded:
 
 def gradable(table: pa.Table) -> Flags:
     """Which rows have a label, and should have had a verdict."""
-    return present(table["label"]) & array(pc.not_equal(table["status"].cast(pa.string()), "not_applicable"))
+    applies: Flags = array(pc.not_equal(table["status"].cast(pa.string()), "not_applicable"))
+    return present(table["label"]) & applies

@@ -4,7 +4,7 @@ import numpy as np
 
 from judgeflow.score.agreement import Floats, Graded, Ints
 from judgeflow.score.resample import DRAWS, draw_totals, effective_groups, generator, tail_share
-from judgeflow.score.tally import halves, label_f1, labels_seen, mean_tally, tally, worst_errors
+from judgeflow.score.tally import halves, label_f1, labels_seen, mean_tally, row_errors, tally, worst_errors
 
 
 def f1_interval(graded: Graded) -> tuple[float, float]:
@@ -18,7 +18,7 @@ def f1_interval(graded: Graded) -> tuple[float, float]:
 
 
 def rmse_interval(graded: Graded) -> tuple[float, float]:
-    squares = tally(graded).amounts[: len(graded)]
+    squares = row_errors(graded) ** 2
     low, high = mean_interval(squares, graded.groups, 0, float(np.mean(worst_errors(graded) ** 2)))
     return low**0.5, high**0.5
 

@@ -54,3 +54,15 @@ def tail_share(groups: float, tail: float = TAIL) -> float:
     """The share of draws to cut from each end. With few groups the draws spread too little, so fewer are cut."""
     freedom = max(groups - 1, 1)
     return float(ndtr(stdtrit(freedom, tail) * np.sqrt((freedom + 2) / freedom)))
+
+
+def clump(values: Floats, groups: Ints, surprise: float = 1.0) -> float:
+    """How many rows tend to go wrong together: from 1 up to the size of a group.
+
+    It is the design effect of `values`, starting from one imagined group that is off by `surprise` on every row.
+    So until the data show otherwise, a whole group may fail at once.
+    """
+    size = len(groups) / effective_groups(groups)
+    residuals, imagined = values - values.mean(), max(surprise**2, 1e-300)
+    between = np.square(np.bincount(groups, residuals)).sum()
+    return float(np.clip((between + size * imagined) / (np.square(residuals).sum() + imagined), 1, max(size, 1)))

@@ -53,3 +53,13 @@ class Scorecard(Figures):
     mae: float | None = None
     bias: float | None = None
     rank_correlation: float | None = None
+
+
+class Estimate(Figures):
+    """A share or a mean with its 95% interval. One that cannot be given has no value, and a reason."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    rows: int
+    reason: str | None = None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgeflow.score.agreement import Flags, Floats, Graded, Ints, label_names
+from judgeflow.score.agreement import Flags, Floats, Graded, Ints, distance, label_names
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,7 @@ class Tally:
 def tally(graded: Graded, *, ceiling: float | None = None) -> Tally:
     """What each row adds to the score, with failed rows counted as wrong. `ceiling` overrides `highest`."""
     if graded.scale.is_numeric:
-        errors = np.where(graded.failed, worst_errors(graded, ceiling), graded.verdicts - graded.truth)
-        return mean_tally(errors**2)
+        return mean_tally(row_errors(graded, ceiling) ** 2)
     labels = len(label_names(graded.scale))
     if graded.scale.output == "multi_label":
         (hit_rows, hit_labels), (error_rows, error_labels) = _label_set_cells(graded)
@@ -46,8 +45,12 @@ def tally(graded: Graded, *, ceiling: float | None = None) -> Tally:
 
 
 def mean_tally(values: Floats) -> Tally:
-    rows = len(values)
-    return Tally(np.tile(np.arange(rows), 2), np.repeat([0, 1], rows), np.r_[values, np.ones(rows)], 2)
+    return dense_tally(np.c_[values, np.ones(len(values))])
+
+
+def dense_tally(lines: Floats) -> Tally:
+    rows, columns = _cells(lines != 0)
+    return Tally(rows, columns, lines[rows, columns], lines.shape[1])
 
 
 def _label_set_cells(graded: Graded) -> tuple[tuple[Ints, Ints], tuple[Ints, Ints]]:
@@ -60,6 +63,13 @@ def _label_set_cells(graded: Graded) -> tuple[tuple[Ints, Ints], tuple[Ints, Int
 
 def _cells(flags: Flags) -> tuple[Ints, Ints]:
     return np.divmod(np.flatnonzero(flags), flags.shape[1])
+
+
+def row_errors(graded: Graded, ceiling: float | None = None) -> Floats:
+    """How wrong each row is. A failed one has the worst error for numbers, and otherwise at least 1."""
+    apart = distance(graded.scale, graded.truth, graded.verdicts)
+    worst = worst_errors(graded, ceiling) if graded.scale.is_numeric else np.maximum(apart, 1)
+    return np.where(graded.failed, worst, apart)
 
 
 def highest(graded: Graded) -> float:

@@ -44,7 +44,9 @@ def _score(graded: Graded, value: float | None = None) -> Score:
             return _undefined(graded, "Every label and every verdict is [], so there is no label to score.")
         value = float(rmse(totals) if numeric else macro_f1(totals, labels_seen(totals)))
     low, high = rmse_interval(graded) if numeric else f1_interval(graded)
-    return Score(name=graded.scale.score_name, value=value, low=min(low, value), high=max(high, value), rows=len(graded))
+    return Score(
+        name=graded.scale.score_name, value=value, low=min(low, value), high=max(high, value), rows=len(graded)
+    )
 
 
 def _undefined(graded: Graded, reason: str) -> Score:
