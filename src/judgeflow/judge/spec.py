@@ -4,7 +4,9 @@ import hashlib
 
 from pydantic import BaseModel, ConfigDict
 
+from judgeflow.endpoint.dialect import Sampling
 from judgeflow.errors import InputError
+from judgeflow.judge.prompt import instructions
 from judgeflow.metrics.metric import Metric
 from judgeflow.options import JudgeOptions
 from judgeflow.settings import Endpoint, Price, Settings, load_settings
@@ -59,10 +61,19 @@ class JudgeSpec(BaseModel):
         return " + ".join(dict.fromkeys(voter.model for voter in self.voters)) or str(self.metric.scorer)
 
     @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.temperature, self.reasoning_effort, self.max_tokens)
+
+    @property
+    def all_voters(self) -> list[Voter]:
+        return [*self.voters, *(voter for part in self.parts for voter in part.all_voters)]
+
+    @property
     def identity(self) -> str:
         """A hash of all that can change a verdict, and nothing that only changes its speed or price."""
         seats = [(voter.model, voter.endpoint and voter.endpoint.base_url) for voter in self.voters]
-        settings = self.metric.version, seats, self.temperature, self.reasoning_effort, self.max_tokens
+        question = self.metric.version, instructions(self.metric) if self.voters else None
+        settings = question, seats, self.sampling
         around = [part.identity for part in self.parts], self.cascade
         return hashlib.sha256(repr((settings, around)).encode()).hexdigest()[:16]
 

@@ -1,0 +1,57 @@
+"""A chat completion, reduced to what judging needs."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from judgeflow.endpoint.prices import cost_of
+from judgeflow.judge.protocol import Status, Usage
+from judgeflow.settings import Price
+
+
+@dataclass(slots=True)
+class Answer:
+    """The model's text, or why there is none to use."""
+
+    status: Status
+    text: str = ""
+    reason: str | None = None
+    served_model: str | None = None
+    fingerprint: str | None = None
+    mode: str | None = None
+    latency_ms: float | None = None
+    usage: Usage = field(default_factory=Usage)
+
+
+def read_completion(body: Any, price: Price | None) -> Answer:
+    """Raises `ValueError` for a body that is no chat completion."""
+    try:
+        choice = body["choices"][0]
+        message, finish = choice.get("message") or {}, choice.get("finish_reason")
+        text = message.get("content") or ""
+        if not isinstance(text, str):
+            text = "".join(part["text"] for part in text if part.get("type") == "text")
+        answer = Answer(Status.OK, text, usage=_usage(body.get("usage"), price))
+        answer.served_model = str(body.get("model") or "") or None
+        answer.fingerprint = str(body.get("system_fingerprint") or "") or None
+        if refusal := message.get("refusal") or finish == "refusal":
+            answer.status, answer.reason = Status.REFUSED, "The model refused."
+            answer.text = refusal if isinstance(refusal, str) else text
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError("not a chat completion") from error
+    if finish == "length":
+        answer.status, answer.reason = Status.CUT_OFF, "The reply was cut off at the token limit; raise --max-tokens."
+    elif str(finish).startswith("content_filter"):
+        answer.status, answer.reason = Status.FILTERED, "The provider's content filter blocked the reply."
+    return answer
+
+
+def _usage(reported: Any, price: Price | None) -> Usage:
+    if not reported:
+        return Usage(requests=1, cost=None)
+    prompt = int(reported.get("prompt_tokens") or 0)
+    cached = int((reported.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+    # Gemini counts thinking, which is billed as output, in the total alone.
+    output = max(int(reported.get("completion_tokens") or 0), int(reported.get("total_tokens") or 0) - prompt)
+    usage = Usage(1, prompt, cached, output)
+    usage.cost = cost_of(usage, price)
+    return usage
