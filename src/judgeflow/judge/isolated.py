@@ -15,7 +15,7 @@ from typing import Any, Self
 from judgeflow.errors import InputError
 from judgeflow.judge.isolated_process import Launcher, Signature, Worker
 
-IDLE_SECONDS = 60
+IDLE_SECONDS = 30
 ASYNC_CONCURRENCY = 32
 PLAIN_CONCURRENCY = min(os.cpu_count() or 1, 8)
 # Quick calls are sent ahead, this much work at a time, to save a round trip for each.

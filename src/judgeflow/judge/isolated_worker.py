@@ -4,6 +4,7 @@ It speaks lines of JSON: first what to import, answered by the function's signat
 the next begins. Where that is safe it stays a template instead, and forks a worker for each socket that it is sent.
 """
 
+import asyncio
 import dataclasses
 import gc
 import importlib
@@ -43,7 +44,8 @@ def main() -> None:
         function: Any = reduce(getattr, name.split("."), importlib.import_module(module))
         signature = _signature(function)
     except BaseException as error:
-        return _send(replies, _failure(error))
+        _send(replies, _failure(error))
+        return
     imported.set()
     watch.join()
     # A fork would lose the module's threads, and share its connections.
@@ -118,10 +120,8 @@ def _serve(function: Callable[..., Any], requests: IO[bytes], replies: IO[bytes]
 
 
 @cache
-def _event_loop() -> Any:
+def _event_loop() -> asyncio.AbstractEventLoop:
     """One loop for all calls, because clients stay bound to the loop on which they first ran."""
-    import asyncio
-
     return asyncio.new_event_loop()
 
 

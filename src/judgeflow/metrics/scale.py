@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -16,6 +17,9 @@ MAX_COUNT = 10**9
 BOOLEANS = {
     **dict.fromkeys(["true", "t", "yes", "y", "1", "1.0", "1,0", "pass"], True),
     **dict.fromkeys(["false", "f", "no", "n", "0", "0.0", "0,0", "fail"], False),
+    # A spreadsheet saves TRUE and FALSE in its own language.
+    **dict.fromkeys(["wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"], True),
+    **dict.fromkeys(["falsch", "faux", "falso", "onwaar"], False),
 }
 NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.IGNORECASE | re.ASCII)
 THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -23,7 +27,7 @@ THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 
 def fold_label(label: str) -> str:
     """The spelling under which ` No Impact` and `no_impact` are one label."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", label.strip().casefold())
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", unicodedata.normalize("NFC", label.strip().casefold()))
 
 
 @dataclass(frozen=True)
@@ -120,7 +124,8 @@ class Scale:
             try:
                 return json.loads(text)
             except (ValueError, RecursionError):
-                return [item.strip(" '\"") for item in text[1:-1].split(",")]
+                # As Python and NumPy print lists: ['a', 'b'] and ['a' 'b'].
+                return [item.strip().strip("'\"") for item in re.split(r"[,;]|(?<=')\s+(?=')", text[1:-1])]
         items = re.split(r"[;\n]" if re.search(r"[;\n]", text) else r"[,|]", text)
         return [item for item in items if item.strip()] or None
 
@@ -137,5 +142,5 @@ class Scale:
         if not low <= number <= high:
             return None
         if self.output == "percentage":
-            return number
+            return abs(number)
         return int(number) if number.is_integer() else None
