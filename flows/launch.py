@@ -18,6 +18,8 @@ from judgeflow.flows.find_server import configured_url, require_reachable, serve
 from judgeflow.flows.server import LOOPBACK, ServerProcess, server_home
 from judgeflow.store import Store
 
+PREFECT_IMPORTS_LATE = ("prefect.flow_engine", "prefect.task_engine", "fastapi.encoders")
+
 _embedded: dict[Path, ServerProcess] = {}
 _embedded_lock = threading.Lock()
 
@@ -31,7 +33,7 @@ def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), *
         api_url = configured_url() or served_url(store)
         embedded = None if api_url else _embedded_for(store)
         module, _, name = entrypoint.partition(":")
-        import_quickly([module, *preload])
+        import_quickly([module, *preload, *PREFECT_IMPORTS_LATE])
         flow = getattr(sys.modules[module], name)
         with connected(embedded.api_url if embedded else str(api_url)):
             if embedded:
@@ -87,14 +89,14 @@ def import_quickly(modules: Iterable[str]) -> None:
 @contextmanager
 def connected(api_url: str) -> Iterator[None]:
     """Point Prefect at an API, here and in child processes, and keep its logs out of the terminal."""
-    from prefect import settings
+    from prefect.settings import temporary_settings
 
-    chosen = {settings.PREFECT_API_URL: api_url, settings.PREFECT_SERVER_ALLOW_EPHEMERAL_MODE: False}
+    chosen: dict[Any, Any] = {"api.url": api_url, "server.ephemeral.enabled": False}
     variables = {"PREFECT_API_URL": api_url, "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL"}
     if f"//{LOOPBACK}:" in api_url:
         direct = ",".join(filter(None, [os.getenv("no_proxy") or os.getenv("NO_PROXY"), LOOPBACK]))
         variables |= {"no_proxy": direct, "NO_PROXY": direct}
-    with _environment(variables), settings.temporary_settings(chosen), _prefect_silenced():
+    with _environment(variables), temporary_settings(chosen), _prefect_silenced():
         yield
 
 
@@ -134,14 +136,15 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def _prefect_silenced() -> Iterator[None]:
     """Prefect's logs still reach its API, for the UI. JUDGEFLOW_DEBUG lets them reach the terminal too."""
-    logger = logging.getLogger("prefect")
-    handlers, propagate = logger.handlers, logger.propagate
-    if not os.getenv("JUDGEFLOW_DEBUG"):
+    names = () if os.getenv("JUDGEFLOW_DEBUG") else ("prefect", "prefect._internal")
+    before = [(logger, logger.handlers, logger.propagate) for logger in map(logging.getLogger, names)]
+    for logger, _, _ in before:
         logger.handlers, logger.propagate = [logging.NullHandler()], False
     try:
         yield
     finally:
-        logger.handlers, logger.propagate = handlers, propagate
+        for logger, handlers, propagate in before:
+            logger.handlers, logger.propagate = handlers, propagate
 
 
 def _send_records() -> None:
