@@ -1,0 +1,75 @@
+"""Write CSV that is safe to open in a spreadsheet, and that reads back to the same cells."""
+
+import csv
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import IO, Any
+
+from judgeflow.errors import InputError
+from judgeflow.read.cells import as_text
+from judgeflow.store import filesystem
+
+# Leading apostrophes count too, so that taking one off always restores the cell.
+_FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_NUMBER = re.compile(r"-\d+(?:\.\d+)?(?:e[+-]?\d+)?", re.ASCII)
+
+
+def write_csv(
+    destination: str | os.PathLike[str] | IO[str], header: Sequence[str], rows: Iterable[Iterable[Any]]
+) -> int:
+    """Write to a path, a URL or an open text stream, and return the number of rows.
+
+    None is an empty cell, and lists and mappings are JSON. Text that a spreadsheet would run as a formula gets a
+    leading apostrophe, which the reader takes off. A file appears only once it is whole.
+    """
+    if not isinstance(destination, str | os.PathLike):
+        return _write(destination, header, rows)
+    name = os.fspath(destination)
+    # Without the byte-order mark, Excel reads the file in the system's code page.
+    with tempfile.TemporaryDirectory() as folder:
+        draft = Path(folder, "sheet.csv")
+        try:
+            with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
+                count = _write(stream, header, rows)
+            _publish(draft, name)
+        except OSError as error:
+            raise InputError(f"Cannot write {name}: {error.strerror or error}. Choose another place.") from None
+    return count
+
+
+def guard(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def unguard(cells: list[str]) -> list[str]:
+    return [cell[1:] if cell[:1] == "'" and guard(cell[1:]) == cell else cell for cell in cells]
+
+
+def _write(stream: IO[str], header: Sequence[str], rows: Iterable[Iterable[Any]]) -> int:
+    # Quoting every cell keeps one whole in spreadsheets that also split at semicolons and tabs.
+    writer = csv.writer(stream, quoting=csv.QUOTE_ALL)
+    writer.writerow(map(guard, header))
+    count = 0
+    for row in rows:
+        writer.writerow([guard(as_text(cell) or "") for cell in row])
+        count += 1
+    return count
+
+
+def _publish(draft: Path, name: str) -> None:
+    if "://" in name:
+        fs, path = filesystem(name)
+        try:
+            fs.put_file(str(draft), path)
+        # Each filesystem's client has exceptions of its own.
+        except Exception as error:
+            raise OSError(str(error)) from error
+        return
+    target = Path(name).expanduser()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with draft.open("rb") as finished, target.open("wb") as stream:
+        shutil.copyfileobj(finished, stream)

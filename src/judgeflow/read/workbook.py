@@ -1,0 +1,81 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator, Sequence
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from judgeflow.errors import InputError, did_you_mean
+from judgeflow.read.cells import as_text
+from judgeflow.read.columns import find_column, listed
+from judgeflow.read.files import File
+from judgeflow.read.grid import Line, grid_source
+from judgeflow.read.limits import MAX_SHEET_CELLS, MAX_WHOLE_BYTES, check_size
+from judgeflow.read.table import Source
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+_REMEDY = "Save the sheet as CSV."
+
+
+def read_workbook(file: File, sheet: str | None, expected: Sequence[str]) -> Source:
+    """The named sheet; else the visible one with the most expected columns, the first of equals."""
+    with file.binary() as stream:
+        content = stream.read(MAX_WHOLE_BYTES + 1)
+        check_size(file.name, len(content), MAX_WHOLE_BYTES, _REMEDY)
+        _check_unpacked(file.name, content)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [
+            found.name
+            for found in book.sheets_metadata
+            if found.typ == SheetTypeEnum.WorkSheet and (sheet or found.visible == SheetVisibleEnum.Visible)
+        ]
+        if sheet:
+            if not (named := find_column(names, sheet)):
+                raise InputError(
+                    f"{file.name} has no sheet {sheet!r}.{did_you_mean(sheet, names)} It has {listed(names)}."
+                )
+            names = [named]
+        sheets = [found for name in names if (found := book.get_sheet_by_name(name)).start is not None]
+    if not sheets:
+        raise InputError(f"{file.name} is empty. It needs a header and at least one row.")
+    sources = {found.name: _source(file.name, found, expected) for found in sheets}
+    chosen = max(sources, key=lambda name: sum(bool(find_column(sources[name].columns, want)) for want in expected))
+    if others := [name for name in sources if name != chosen]:
+        sources[chosen].warnings.append(
+            f"{file.name}: reading the sheet {chosen!r}. For {listed(others)}, use --sheet."
+        )
+    return sources[chosen]
+
+
+def _source(name: str, sheet: CalamineSheet, expected: Sequence[str]) -> Source:
+    def lines() -> Iterator[Line]:
+        for number, row in enumerate(sheet.iter_rows(), 1):
+            yield number, [cell if type(cell) is str else as_text(cell) or "" for cell in row]
+
+    return grid_source(name, lines, expected)
+
+
+def _check_unpacked(name: str, content: bytes) -> None:
+    """A sheet is loaded as one rectangle, so a small file with one far-off cell could take all memory."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
+        if not any(part.filename.endswith("workbook.xml") for part in parts):
+            raise InputError(f"{name} is an archive, but not an xlsx workbook. Unpack it, or save it as xlsx or CSV.")
+        check_size(f"{name}, unpacked,", sum(part.file_size for part in parts), MAX_WHOLE_BYTES, _REMEDY)
+        for part in parts:
+            columns, rows = {b"A"}, 1
+            with archive.open(part) as xml:
+                tail = b""
+                while piece := xml.read(2**20):
+                    if cells := _FILLED_CELL.findall(tail + piece):
+                        columns.update(column for column, _ in cells)
+                        rows = max(rows, *(int(row) for _, row in cells))
+                    tail = piece[-200:]
+            last = max(columns, key=lambda letters: (len(letters), letters))
+            if rows * sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1])) > MAX_SHEET_CELLS:
+                raise InputError(
+                    f"A sheet of {name} reaches column {last.decode()} and row {rows:,}, past the limit of "
+                    f"{MAX_SHEET_CELLS:,} cells. Delete the stray cells, or save the sheet as CSV."
+                )
