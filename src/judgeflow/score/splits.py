@@ -16,7 +16,8 @@ NUMBER_BANDS = 5
 def split_rows(scale: Scale, table: pa.Table, shares: Sequence[float], seed: int = 0) -> list[Ints]:
     """The places of each part's rows, in order. Parts are in proportion to `shares`, as far as groups allow.
 
-    `table` has `label` on every row, `group` and `content_hash`. Rows that share either of those stay together.
+    `table` has `label` (which may be null), `group` and `content_hash`. Rows that share either of the last two
+    stay together.
     """
     if not len(table):
         return [np.arange(0) for _ in shares]
