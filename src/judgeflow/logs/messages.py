@@ -6,8 +6,8 @@ It reads OpenAI's chat and Responses forms, Anthropic, Gemini, Bedrock, LangChai
 from collections.abc import Iterable
 from typing import Any
 
-from judgeflow.logs import parts
-from judgeflow.logs.parts import Message, ToolCall
+from judgeflow.logs import message_parts as parts
+from judgeflow.logs.message_parts import Message, ToolCall
 from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping, to_json, without_media
 
 __all__ = ["Message", "ToolCall", "find_messages", "message_text", "normalise", "tool_definitions", "transcript"]
@@ -114,7 +114,7 @@ def _message(written: dict[str, Any], default_role: str) -> list[Message] | None
         return None
     if role is None:
         if not (
-            listed(written.get("parts"))
+            any(map(parts.is_part, listed(written.get("parts"))))
             or written.get("tool_calls")
             or (named and {"role", "content"} <= written.keys())
         ):
@@ -130,12 +130,9 @@ def _message(written: dict[str, Any], default_role: str) -> list[Message] | None
 def _read(written: dict[str, Any], role: str) -> list[Message]:
     content = first(written, "content", "parts", "contents", "blocks", "text", "refusal")
     inner = decoded(content)
-    items = inner if isinstance(inner, list) else [inner]
     # Text that only looks like JSON is what the model wrote, and stays as it is.
-    if not isinstance(content, list) and not (
-        inner is not content and items is inner and all(map(parts.is_part, items))
-    ):
-        items = [content]
+    are_parts = isinstance(inner, list) and (inner is content or (inner and all(map(parts.is_part, inner))))
+    items = inner if are_parts else [content]
     if role == "tool" and not any(isinstance(item, dict) and parts.result_in(item) for item in items):
         return [] if _is_definition(inner) else [parts.tool_result({**written, "response": content})]
     if content is None and written.get("audio"):

@@ -1,1 +1,1 @@
-"""One reader for each log format."""
+"""One small reader for each log format. Each has `recognises(record)` and `read(record)`."""

@@ -1,0 +1,104 @@
+"""Find the log files that a user names, and read each into spans."""
+
+import glob
+import gzip
+import io
+import os
+import re
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+from judgeflow.errors import InputError
+from judgeflow.logs.formats.detect import FORMATS, UNKNOWN, FileReader
+from judgeflow.logs.json_stream import json_values
+from judgeflow.logs.span import Skipped, Span
+from judgeflow.read.files import File
+from judgeflow.read.source import open_source
+from judgeflow.store import Store, filesystem
+
+TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
+IN_FOLDERS = (".json", ".jsonl", ".ndjson", ".log", "", *TABLES)
+PATIENCE = 1000
+_GZIP = b"\x1f\x8b"
+_COLUMNS = ("input", "output", "id", "trace_id", "messages")
+
+
+def find_files(names: Sequence[str], store: Store) -> list[File]:
+    """Each file once, in the order named; a folder's or a pattern's in the order of their names."""
+    if not names:
+        raise InputError("Name at least one log file, folder or s3:// URL.")
+    found: dict[str, File] = {}
+    for name in names:
+        paths = [name] if File(name).exists() else sorted(_below(name, store), key=_in_counting_order)
+        if not paths:
+            raise InputError(f"There is no log file at {name}. Check the path, and for a URL your credentials.")
+        found |= {path: File(path) for path in paths}
+    return list(found.values())
+
+
+def _below(name: str, store: Store) -> list[str]:
+    if "://" in name:
+        fs, root = filesystem(name)
+        try:
+            paths = [fs.unstrip_protocol(path) for path in (fs.glob(root) if "*" in root else fs.find(root))]
+        # Each filesystem's client has exceptions of its own.
+        except Exception as error:
+            raise InputError(f"Cannot list {name}: {error}. Check the address and your credentials.") from error
+        paths = [path for path in paths if not path.endswith("/") and "/." not in path.removeprefix(name)]
+    else:
+        name = os.path.expanduser(name)
+        pattern = os.path.join(glob.escape(name), "**") if os.path.isdir(name) else name
+        paths = list(filter(os.path.isfile, glob.glob(pattern, recursive=True)))
+    outside = (
+        path for path in paths if not (path if "://" in path else os.path.abspath(path)).startswith(f"{store.url}/")
+    )
+    # Rotated files end in a number or a date.
+    return [path for path in outside if (suffix := File(path).suffix) in IN_FOLDERS or suffix[1:2].isdigit()]
+
+
+def _in_counting_order(path: str) -> list[Any]:
+    return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", path))]
+
+
+def read_file(file: File, store: Store) -> Iterator[tuple[int, Span | Skipped]]:
+    """Each span, or the reason it was skipped, with its line. Raises `InputError` if the file is no log."""
+    reader = FileReader()
+    doubts: list[tuple[int, Skipped]] = []
+    for line, value in _records(file, store):
+        for found in (value,) if type(value) is Skipped else reader.spans(value):
+            if not reader.recognised and isinstance(found, Skipped):
+                doubts.append((line, found))
+                continue
+            yield from doubts
+            doubts.clear()
+            yield line, found
+        if len(doubts) > PATIENCE:
+            break
+    if doubts and not reader.recognised:
+        line, doubt = doubts[0]
+        fault = "" if doubt is UNKNOWN else f" (line {line}: {doubt.reason.partition(';')[0]})"
+        raise InputError(f"{file.name} is in no known log format{fault}. These are read, as UTF-8: {FORMATS}.")
+    yield from doubts
+
+
+def _records(file: File, store: Store) -> Iterator[tuple[int, Any]]:
+    with file.binary() as stream:
+        start = stream.read(8)
+        stream.seek(0)
+        looks_like_json = start.removeprefix(b"\xef\xbb\xbf").startswith((b"{", b"["))
+        if not (start.startswith((b"PAR1", b"PK\x03\x04")) or (file.suffix in TABLES and not looks_like_json)):
+            unpacked: IO[bytes] | Any = gzip.GzipFile(fileobj=stream) if start.startswith(_GZIP) else stream
+            # A byte that is not UTF-8 costs its line alone.
+            yield from json_values(io.TextIOWrapper(unpacked, encoding="utf-8-sig", errors="surrogateescape"))
+            return
+    source = open_source(file.name, store, expected=_COLUMNS)
+    names = [_column_key(name) for name in source.columns]
+    for number, cells in source.records():
+        yield number, dict(zip(names, cells.values(), strict=True))
+
+
+def _column_key(name: str) -> str:
+    """`Trace ID` and `INPUT` as their JSON keys; `traceId` and the rest of `feedback/Tone` stay as they are."""
+    head, slash, rest = name.partition("/")
+    is_key = head[:1].islower() and " " not in head
+    return (head if is_key else re.sub(r"[ -]+", "_", head.lower())) + slash + rest
