@@ -1,5 +1,6 @@
 description: Whether the input tries to override the application's instructions.
 output: boolean
+higher_is_better: false
 level: trace
 shape: input
 prompt: |

@@ -1,5 +1,6 @@
 description: Whether a tool failed to run.
 output: boolean
+higher_is_better: false
 level: tool_span
 shape: pair
 prompt: |

@@ -14,7 +14,7 @@ from judgeflow.rows import FIELD_NAMES
 
 # These say who judges or describe the metric; the question stays the same without them.
 _OUTSIDE_VERSION = {"name", "description", "model", "judges", "temperature", "reasoning_effort", "tuned_on"}
-_OUTSIDE_VERSION |= {"timeout", "concurrency", "scorer_folder"}
+_OUTSIDE_VERSION |= {"higher_is_better", "timeout", "concurrency", "scorer_folder"}
 _ENDPOINT_KEYS = {"base_url", "api_base", "url", "endpoint", "provider", "providers", "api_key", "api_key_env"}
 
 _scale = lru_cache(maxsize=256)(Scale)
@@ -35,6 +35,8 @@ class Metric(BaseModel):
     """For categorical and multi_label: a list, or a mapping of label to description."""
     range: tuple[int, int] | None = None
     """For discrete: the lowest and highest value."""
+    higher_is_better: bool = True
+    """False where true, or a high value, marks a fault."""
     level: Level = "llm_span"
     """The unit of a log that is judged."""
     shape: Shape = "pair"

@@ -1,6 +1,5 @@
 """The code preset that checks tool calls against their tools' JSON Schemas."""
 
-import json
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,13 +8,15 @@ from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from judgeflow.logs.message_parts import ToolCall, tool_call
+from judgeflow.logs.messages import normalise, tool_definitions
+from judgeflow.logs.payloads import mapping
 from judgeflow.metrics.text_scorers import strict_json
 
 Fault = tuple[str, str]
 
 MOST_FAULTS = 20
 ARGUMENT_KEYS = ("arguments", "args", "input", "parameters")
-SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 KINDS = {
     "type": "wrong type",
     "enum": "bad enum",
@@ -31,58 +32,65 @@ PYTHON_TYPES |= {"list": "array", "tuple": "array"}
 
 def tool_call_schema(tools: list[Any], output: str) -> dict[str, Any]:
     try:
-        calls = list(_calls(strict_json(output)))
+        calls = _calls(_strictly(strict_json(output)))
     except ValueError:
         if re.match(r"\s*[\[{]", output) and re.search(r"""["'](arguments|tool_calls)["']""", output):
             return {"value": False, "explanation": "unreadable arguments: the call is not valid JSON."}
         calls = []
     if not calls:
         return {"not_applicable": "The output calls no tool."}
-    schemas = {tool.get("name"): _first(tool, SCHEMA_KEYS) for tool in map(_unwrapped, tools)}
+    # A provider's built-in tool is named by its type, and has no schema to check.
+    schemas: dict[str, Any] = {str(tool["type"]): {} for tool in tools if tool.get("type", "function") != "function"}
+    schemas |= {tool["name"]: tool.get("parameters", {}) for tool in tool_definitions(tools)}
     faults = dict.fromkeys(f"{kind}: {what}" for call in calls for kind, what in _faults(call, schemas))
     explanation = "\n".join(list(faults)[:MOST_FAULTS]) or "Every call fits its tool's schema."
     return {"value": not faults, "explanation": explanation}
 
 
-def _calls(output: Any) -> Iterator[dict[str, Any]]:
+def _strictly(value: Any) -> Any:
+    """Decode arguments given as text. The reader of logs would repair what an application could not read."""
+    if isinstance(value, list):
+        return [_strictly(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if not _is_bare_call(value) or "function" in value:
+        return {key: _strictly(inner) for key, inner in value.items()}
+    if not isinstance(text := value.get("arguments"), str):
+        return value
+    try:
+        arguments = strict_json(text.strip() or "{}")
+    except ValueError:
+        arguments = None
+    return {**value, "arguments": arguments if isinstance(arguments, dict) else "unreadable"}
+
+
+def _calls(output: Any) -> list[ToolCall]:
     """Calls stand alone, in a list, or in an assistant's message."""
-    if isinstance(output, list):
-        for item in output:
-            yield from _calls(item)
-    elif isinstance(output, dict):
-        call = _unwrapped(output)
-        if "role" in output or "tool_calls" in output:
-            yield from _calls([output.get(key) for key in ("tool_calls", "function_call", "content", "parts")])
-        # An answer in JSON may have a name too, but has other keys beside it and no arguments.
-        elif "name" in call and (call.keys() & set(ARGUMENT_KEYS) or call.keys() <= {"name", "id", "type"}):
-            yield call
+    items = output if isinstance(output, list) else [output]
+    if all(map(_is_bare_call, items)):
+        return [tool_call(item) for item in items]
+    return [call for message in normalise(output, "assistant") for call in message.get("tool_calls", ())]
 
 
-def _unwrapped(item: dict[str, Any]) -> dict[str, Any]:
-    inner = _first(item, ("function", "functionCall", "function_call"))
-    return inner if isinstance(inner, dict) else item
+def _is_bare_call(item: Any) -> bool:
+    """An answer in JSON may have a name too, but no arguments beside it."""
+    if not isinstance(item, dict):
+        return False
+    return "name" in mapping(item.get("function")) or ("name" in item and not item.keys().isdisjoint(ARGUMENT_KEYS))
 
 
-def _first(item: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    return next((item[key] for key in keys if item.get(key) is not None), None)
-
-
-def _faults(call: dict[str, Any], schemas: dict[Any, Any]) -> Iterator[Fault]:
-    name, arguments = str(call["name"]), _first(call, ARGUMENT_KEYS)
+def _faults(call: ToolCall, schemas: dict[str, Any]) -> Iterator[Fault]:
+    name, arguments = call["name"], call["arguments"]
     if name not in schemas:
         yield "unknown tool", f"{name!r} is not among the tools."
         return
-    try:
-        arguments = strict_json(arguments.strip() or "{}") if isinstance(arguments, str) else arguments
-    except ValueError:
-        arguments = False
-    if not isinstance(arguments, dict | None):
+    if not isinstance(arguments, dict):
         yield "unreadable arguments", f"the arguments of {name} are not a JSON object."
         return
-    schema = json.loads(schemas[name]) if isinstance(schemas[name], str) else schemas[name] or {}
+    schema = schemas[name]
     try:
         # An empty registry fetches nothing, so a remote $ref stays unresolved.
-        errors = list(_Validator(schema, registry=Registry()).iter_errors(arguments or {}))
+        errors = list(_Validator(schema, registry=Registry()).iter_errors(arguments))
         declared = _declared(schema, schema, set())
     except Unresolvable as error:
         raise ValueError(f"the schema of {name} refers to {error.ref}, which it does not hold") from None
@@ -90,10 +98,9 @@ def _faults(call: dict[str, Any], schemas: dict[Any, Any]) -> Iterator[Fault]:
         raise ValueError(f"the schema of {name} is not valid JSON Schema: {str(error)[:100]}") from None
     # JSON Schema allows undeclared keys unless told otherwise, but a function does not take them.
     if declared is not None and not schema.keys() & {"additionalProperties", "unevaluatedProperties"}:
-        for parameter in arguments or {}:
-            if parameter not in declared and not any(
-                re.search(p, parameter) for p in schema.get("patternProperties", ())
-            ):
+        patterns = schema.get("patternProperties", ())
+        for parameter in arguments:
+            if parameter not in declared and not any(re.search(pattern, parameter) for pattern in patterns):
                 yield "unknown parameter", f"{name} has no parameter {parameter!r}."
     for cause in _causes(errors):
         where = ".".join(map(str, (name, *cause.absolute_path)))
