@@ -1,8 +1,8 @@
 """A Python function as the judge: of a row's fields, or of other metrics' values."""
 
-import asyncio
 import os
 from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing, closing
 from functools import lru_cache
 from typing import Any
 
@@ -10,9 +10,10 @@ import orjson
 
 from judgeflow import loop
 from judgeflow.errors import InputError, did_you_mean
+from judgeflow.judge.composite import InputAnswers, account_for
 from judgeflow.judge.isolated import IsolatedFunction, Returned
 from judgeflow.judge.isolated_process import Signature
-from judgeflow.judge.protocol import Judge, Outcome, Status, as_finished, judge_all
+from judgeflow.judge.protocol import Judge, Outcome, Status, as_finished
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scorer_source import scorer_hash
@@ -38,20 +39,19 @@ class CodeJudge:
 
     async def judge(self, rows: Sequence[Row]) -> AsyncGenerator[Outcome, None]:
         wanted = _parameters(self._metric, await self._function.start())
+        names = self._metric.fields
+        answers = InputAnswers(self._parts, rows)
 
-        async def score(row: Row) -> Outcome:
-            fields = {name: _argument(name, row.fields[name]) for name in self._metric.fields}
+        async def judge_row(row: Row) -> Outcome:
+            if self._parts:
+                return await self._combine(row.position, await answers.of(row), wanted)
+            fields = {name: _argument(name, row.fields[name]) for name in names}
             return await self._score(row.position, fields, wanted)
 
-        async def combine(row: Row) -> Outcome:
-            return await self._combine(row, wanted)
-
-        outcomes = as_finished(rows, combine if self._parts else score)
-        try:
-            async for outcome in outcomes:
-                yield outcome
-        finally:
-            await outcomes.aclose()
+        with closing(answers):
+            async with aclosing(as_finished(rows, judge_row)) as outcomes:
+                async for outcome in outcomes:
+                    yield outcome
 
     async def _score(self, position: int, given: Mapping[str, Any], wanted: Sequence[str]) -> Outcome:
         returned = await self._function.call(**{name: given.get(name, given) for name in wanted})
@@ -74,24 +74,19 @@ class CodeJudge:
         explanation = result.get("explanation")
         return Outcome(position, Status.OK, value, None if explanation is None else str(explanation))
 
-    async def _combine(self, row: Row, wanted: Sequence[str]) -> Outcome:
-        asked = (
-            judge_all(judge, [Row(row.position, {field: row.fields[field] for field in part.fields})])
-            for part, judge in self._parts
-        )
-        answers = await asyncio.gather(*asked)
-        inputs = [(part, answer) for (part, _), [answer] in zip(self._parts, answers, strict=True)]
+    async def _combine(self, position: int, answers: Sequence[Outcome], wanted: Sequence[str]) -> Outcome:
+        inputs = list(zip(self._metric.inputs, answers, strict=True))
         if missing := [(part, answer) for part, answer in inputs if answer.status != Status.OK]:
             # A failure outranks "not applicable", which would hide it from the count of failed rows.
             part, answer = min(missing, key=lambda pair: pair[1].status == Status.NOT_APPLICABLE)
-            outcome = Outcome(row.position, answer.status, reason=f"{part.name}: {answer.reason}")
+            outcome = Outcome(position, answer.status, reason=f"{part.name}: {answer.reason}")
         else:
-            outcome = await self._score(row.position, {part.parameter: answer.value for part, answer in inputs}, wanted)
+            outcome = await self._score(position, {part.parameter: answer.value for part, answer in inputs}, wanted)
             outcome.explanation = outcome.explanation or "\n".join(
                 f"{part.name}: {part.scale.format(answer.value)}. {answer.explanation or ''}".strip()
                 for part, answer in inputs
             )
-        _account_for(outcome, [answer for _, answer in inputs])
+        account_for(outcome, answers)
         return outcome
 
 
@@ -134,12 +129,3 @@ def _parameters(metric: Metric, signature: Signature) -> list[str]:
 
 def _argument(name: str, field: str | list[str]) -> Any:
     return orjson.loads(field) if name in JSON_FIELDS and isinstance(field, str) else field
-
-
-def _account_for(outcome: Outcome, answers: Sequence[Outcome]) -> None:
-    for answer in answers:
-        outcome.usage.add(answer.usage)
-        outcome.replies += answer.replies
-    outcome.latency_ms = (outcome.latency_ms or 0) + max(answer.latency_ms or 0 for answer in answers)
-    for name in ("served_model", "fingerprint", "reply_mode"):
-        setattr(outcome, name, " + ".join(sorted({getattr(answer, name) for answer in answers} - {None})) or None)
