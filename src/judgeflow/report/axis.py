@@ -34,8 +34,8 @@ def axis_over(values: Iterable[float | None], whole: bool = False) -> Axis:
     """The axis with round ticks that holds all the values; `whole` keeps the ticks on whole numbers."""
     known = [value for value in values if value is not None] or [0, 1]
     low, high = min(known), max(known)
-    if math.isclose(low, high, abs_tol=1e-9):
-        margin = abs(low) / 10 or 1
+    if math.isclose(low, high, rel_tol=1e-6, abs_tol=1e-6):
+        margin = max(abs(low) / 10, 0.1)
         low, high = low - margin, high + margin
     rough = (high - low) / STEPS_WANTED
     unit = 10.0 ** math.floor(math.log10(rough))

@@ -30,14 +30,13 @@ JSON_FIELDS = ("tools", "messages")
 def run_page(store: Store, manifest: Manifest, summary: RunSummary, results_key: str) -> bytes:
     """Each key of `summary.details` that has a file in `templates/details/` adds that section to the page."""
     assert manifest.spec, "a run of one metric records its judge"
-    metric = manifest.spec.metric
+    metric, card = manifest.spec.metric, summary.scorecard
     with store.open(results_key) as file:
         results = pq.ParquetFile(file)
         present = results.schema_arrow.names
         light = ["value", "label", "status", "confidence", *(["content_hash"] if metric.tuned_on else [])]
         table = results.read([name for name in light if name in present], use_threads=False)
-        gap = verdicts.gaps(metric.scale, table["value"], table["label"])
-        standing = verdicts.standings(metric.scale, table["status"], gap, _tuned_on(metric, table))
+        standing, gap = verdicts.standings(metric.scale, table, _tuned_on(metric, table))
         labelled = table["label"].null_count < len(table)
         columns = _columns(metric, labelled)
         details = [column for column in _details(manifest, metric, summary) if column.key in present]
@@ -60,9 +59,10 @@ def run_page(store: Store, manifest: Manifest, summary: RunSummary, results_key:
         manifest=manifest,
         summary=summary,
         metric=metric,
-        card=summary.scorecard,
+        card=card,
         rows=rows,
         dots=dots,
+        mix_ups=verdicts.mix_ups(card.confusion) if card and card.confusion else [],
         distribution=verdicts.distribution(metric.scale, table["value"]),
         tolerance=verdicts.PERCENTAGE_TOLERANCE,
     )

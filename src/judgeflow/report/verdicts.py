@@ -11,10 +11,13 @@ from numpy.typing import NDArray
 
 from judgeflow.judge.protocol import Status
 from judgeflow.metrics.scale import Scale
+from judgeflow.score.agreement import Flags, Floats, disagreement, present
+from judgeflow.score.scorecard import Confusion
 
 # Two fractions hardly ever match exactly, so a disagreement is a gap wider than this.
 PERCENTAGE_TOLERANCE = 0.1
 MOST_BARS = 12
+MOST_MIX_UPS = 30
 SCATTER_CELLS = 60
 
 
@@ -35,30 +38,22 @@ class Dot(NamedTuple):
     rows: int
 
 
-def gaps(scale: Scale, value: pa.Array, label: pa.Array) -> NDArray[np.float64]:
-    """How far each verdict is from its label: 0 or 1 for classes, and NaN where either is missing."""
-    if scale.is_numeric:
-        gap = pc.abs(pc.subtract(value, label))
-    elif scale.output == "multi_label":
-        gap = pc.not_equal(pc.binary_join(value, "\0"), pc.binary_join(label, "\0"))
-    else:
-        gap = pc.not_equal(value, label)
-    return np.asarray(gap.cast(pa.float64()))
+def tolerance(scale: Scale) -> float:
+    """The widest gap that still counts as agreement."""
+    return PERCENTAGE_TOLERANCE + 1e-9 if scale.output == "percentage" else 0
 
 
-def disagrees(scale: Scale, gap: NDArray[np.float64]) -> NDArray[np.bool_]:
-    return gap > (PERCENTAGE_TOLERANCE + 1e-9 if scale.output == "percentage" else 0)
-
-
-def standings(scale: Scale, status: pa.Array, gap: NDArray[np.float64], tuned: NDArray[np.bool_]) -> NDArray[np.int8]:
+def standings(scale: Scale, table: pa.Table, tuned: Flags) -> tuple[NDArray[np.int8], Floats]:
+    """Each row's standing, and how far its verdict is from its label."""
+    gap = disagreement(scale, table)
     cases = {
-        Standing.NOT_APPLICABLE: np.asarray(pc.equal(status, Status.NOT_APPLICABLE.value)),
-        Standing.FAILED: np.asarray(pc.not_equal(status, Status.OK.value)),
-        Standing.UNLABELLED: np.isnan(gap),
+        Standing.NOT_APPLICABLE: np.asarray(pc.equal(table["status"], Status.NOT_APPLICABLE.value)),
+        Standing.FAILED: np.asarray(pc.not_equal(table["status"], Status.OK.value)),
+        Standing.UNLABELLED: ~present(table["label"]),
         Standing.TUNED_ON: tuned,
-        Standing.DISAGREES: disagrees(scale, gap),
+        Standing.DISAGREES: gap > tolerance(scale),
     }
-    return np.select(list(cases.values()), list(cases), Standing.AGREES).astype(np.int8)
+    return np.select(list(cases.values()), list(cases), Standing.AGREES).astype(np.int8), gap
 
 
 def distribution(scale: Scale, value: pa.ChunkedArray) -> list[tuple[str, int]]:
@@ -80,7 +75,15 @@ def distribution(scale: Scale, value: pa.ChunkedArray) -> list[tuple[str, int]]:
     ]
 
 
-def scatter(value: NDArray[np.float64], label: NDArray[np.float64]) -> list[Dot]:
+def mix_ups(confusion: Confusion) -> list[tuple[str, str, int]]:
+    """The commonest mistakes, as label, verdict and rows."""
+    counts = np.array(confusion.counts)
+    np.fill_diagonal(counts, 0)
+    cells = zip(*np.unravel_index(np.argsort(-counts, None, "stable")[:MOST_MIX_UPS], counts.shape), strict=True)
+    return [(confusion.labels[i], confusion.labels[j], int(counts[i, j])) for i, j in cells if counts[i, j]]
+
+
+def scatter(value: Floats, label: Floats) -> list[Dot]:
     """Rows that fall on nearly the same spot share a dot at their mean, so that the chart's size is bounded."""
     if not len(value):
         return []

@@ -60,7 +60,7 @@ class RowTable {
     this.previous = button("Previous", () => this.select((this.page - 1) * RowTable.PAGE_ROWS));
     this.next = button("Next", () => this.select((this.page + 1) * RowTable.PAGE_ROWS));
     this.detail = element("aside", { className: "detail", tabIndex: -1, "aria-label": "Selected row" });
-    this.detail.onkeydown = (event) => event.key === "Escape" && this.close();
+    this.detail.addEventListener("keydown", (event) => event.key === "Escape" && this.close());
     const table = element("table", {}, element("thead", {}, element("tr", {}, ...this.headers)), this.body);
     const pager = element("div", { className: "pager" }, this.status, this.previous, this.next);
     this.root.replaceChildren(
@@ -105,8 +105,13 @@ class RowTable {
     const title = (key) => [...this.columns, ...this.details].find((column) => column.key === key).title;
     this.matchButton.hidden = !wanted.length;
     this.matchButton.textContent = `${wanted.map(([key, text]) => `${title(key)}: ${text}`).join(" · ")} ✕`;
+    this.place = 0;
+    this.redraw();
+  }
+
+  redraw() {
     this.page = null;
-    this.select(0);
+    this.select(this.place);
   }
 
   comparison({ key, sign }) {
@@ -137,8 +142,9 @@ class RowTable {
     this.status.textContent = rows.length
       ? `${counted(first + 1)}–${counted(first + rows.length)} of ${counted(this.listed.length)}`
       : "No row matches.";
-    this.previous.disabled = page === 0;
-    this.next.disabled = first + rows.length >= this.listed.length;
+    // Not `disabled`, which would drop the keyboard's place on the last page.
+    this.previous.ariaDisabled = page === 0;
+    this.next.ariaDisabled = first + rows.length >= this.listed.length;
   }
 
   badge(row) {
@@ -149,7 +155,8 @@ class RowTable {
   line(row, place) {
     const cells = this.columns.map(({ key, title, style }) => {
       const text = asText(this.data[key][row]).slice(0, 300) || "–";
-      return element("td", { className: style }, element("div", { dir: "auto", "data-title": title }, text));
+      const pieces = text.includes(" ") ? [text] : text.split(/(?<=_)/).flatMap((piece) => [piece, element("wbr")]);
+      return element("td", { className: style }, element("div", { dir: "auto", "data-title": title }, ...pieces));
     });
     const line = element("tr", { place, onclick: () => this.open(place) }, element("td", {}, this.badge(row)), ...cells);
     for (const add of this.onLine) add(line, row);
