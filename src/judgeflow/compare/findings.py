@@ -9,7 +9,7 @@ from judgeflow.compare.comparison import ALPHA, Difference, Flip
 from judgeflow.compare.measures import Measure
 from judgeflow.compare.permutation import permutation_test
 from judgeflow.score.agreement import Floats, Ints
-from judgeflow.score.resample import DRAWS, clump, draw_totals, effective_groups, generator, tail_share
+from judgeflow.score.resample import DRAWS, clump, draw_totals, generator, tail_share
 from judgeflow.score.tally import Tally
 
 # With four groups the smallest possible p-value is 1/16.
@@ -54,7 +54,7 @@ def _limits(measure: Measure, tallies: tuple[Tally, Tally], groups: Ints, gains:
     base, new = draw_totals(tallies, groups, rng)
     unseen = clump(np.sign(gains), groups) * rng.standard_gamma(0.5, (DRAWS, 1))
     right, wrong = unseen * measure.right_row, unseen * measure.wrong_row
-    tail = tail_share(effective_groups(groups))
+    tail = tail_share(groups)
     drawn = [measure.of(new + ours) - measure.of(base + theirs) for ours, theirs in ((right, wrong), (wrong, right))]
     return [float(limit) for limit in np.quantile(drawn, [tail, 1 - tail], axis=1).ravel()]
 

@@ -30,7 +30,7 @@ class Measure:
 
 
 def f1_measure(base: Floats, new: Floats, *, errors_per_row: int) -> Measure:
-    """Macro F1 over the labels seen in either run. A wrong class is two errors: a miss and a false alarm."""
+    """Macro F1 over the labels seen in either run."""
     labels = labels_seen(base + new)
     hits, errors = halves(base)
     shares = (hits + errors / 2 + labels) / (hits + errors / 2 + labels).sum()

@@ -13,7 +13,7 @@ from judgeflow.errors import InputError
 from judgeflow.metrics.scale import Scale
 from judgeflow.score.agreement import Graded, gradable
 from judgeflow.score.resample import effective_groups
-from judgeflow.score.tally import Tally, highest, row_errors, tally
+from judgeflow.score.tally import Tally, errors_per_row, highest, row_errors, tally
 
 COLUMNS = ("content_hash", "label", "value", "status", "group")
 """All that a comparison reads. `group` may be absent, and `row_id` is used to name flipped rows if present."""
@@ -47,8 +47,7 @@ def compare_tables(scale: Scale, base: pa.Table, new: pa.Table, *, listed: int |
         large = max(float(np.abs(base_errors**2 - new_errors**2).max()) ** 0.5, least)
         measure, tested = rmse_measure(scored[0].totals(), large_error=large, least_error=least), scored
     else:
-        errors_per_row = 1 if scale.output == "multi_label" else 2
-        measure = f1_measure(scored[0].totals(), scored[1].totals(), errors_per_row=errors_per_row)
+        measure = f1_measure(scored[0].totals(), scored[1].totals(), errors_per_row=errors_per_row(scale))
         tested = (
             (_no_better_for_failing(before, after), _no_better_for_failing(after, before))
             if (before.failed ^ after.failed).any()

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from judgeflow.score.agreement import Floats, Ints, array, group_codes
 from judgeflow.score.intervals import mean_interval
-from judgeflow.score.resample import DRAWS, clump, draw_totals, effective_groups, generator, tail_share
+from judgeflow.score.resample import DRAWS, clump, draw_totals, generator, tail_share
 from judgeflow.score.scorecard import Estimate
 from judgeflow.score.tally import dense_tally
 
@@ -52,7 +52,7 @@ def ppi_estimate(
     weight = clump(truth[known] - said[known], codes[known], ceiling - floor)
     typical = np.quantile(said, [0.0, 1.0])
     unseen = weight * rng.standard_gamma(0.3, (DRAWS, 2))
-    tail = tail_share(effective_groups(codes[known]))
+    tail = tail_share(codes[known])
     low, high = (
         np.quantile(_ppi(drawn + unseen @ _ppi_lines(typical, np.full(2, end), np.ones(2))), share)
         for end, share in ((floor, tail), (ceiling, 1 - tail))
@@ -95,7 +95,7 @@ def rogan_gladen_estimate(
     (raw,) = _draw_shares(said, np.ones((len(said), 1)), codes, rng)
     caught, false_alarms = _draw_shares(tested, np.c_[truth, 1 - truth], test_codes, rng)
     sensitivity, alarm_rate = tested[truth == 1].mean(), tested[truth == 0].mean()
-    tail = tail_share(min(effective_groups(codes), effective_groups(test_codes)))
+    tail = min(tail_share(codes), tail_share(test_codes))
     if sensitivity - alarm_rate < LEAST_SKILL or np.quantile(caught - false_alarms, 0.025) <= 0.05:
         return _declined(
             len(said),

@@ -9,8 +9,10 @@ from judgeflow.score.agreement import Floats, Ints
 from judgeflow.score.tally import Tally
 
 DRAWS = 2000
-MAX_UNITS = 2000
+MAX_UNITS = 1000
 TAIL = 0.025
+# From this many independent rows, the imagined rows of an interval are caution enough.
+MANY_ROWS = 20
 
 
 def generator() -> np.random.Generator:
@@ -50,9 +52,12 @@ def effective_groups(groups: Ints) -> float:
     return float(len(groups) ** 2 / np.square(np.bincount(groups)).sum())
 
 
-def tail_share(groups: float, tail: float = TAIL) -> float:
+def tail_share(groups: Ints, tail: float = TAIL) -> float:
     """The share of draws to cut from each end. With few groups the draws spread too little, so fewer are cut."""
-    freedom = max(groups - 1, 1)
+    count = effective_groups(groups)
+    if count == len(groups) >= MANY_ROWS:
+        return tail
+    freedom = max(count - 1, 1)
     return float(ndtr(stdtrit(freedom, tail) * np.sqrt((freedom + 2) / freedom)))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judgeflow.metrics.scale import Scale
 from judgeflow.score.agreement import Flags, Floats, Graded, Ints, distance, label_names
 
 
@@ -70,6 +71,11 @@ def row_errors(graded: Graded, ceiling: float | None = None) -> Floats:
     apart = distance(graded.scale, graded.truth, graded.verdicts)
     worst = worst_errors(graded, ceiling) if graded.scale.is_numeric else np.maximum(apart, 1)
     return np.where(graded.failed, worst, apart)
+
+
+def errors_per_row(scale: Scale) -> int:
+    """A wrong class is a miss and a false alarm; a wrong label in a set is one or the other."""
+    return 1 if scale.output == "multi_label" else 2
 
 
 def highest(graded: Graded) -> float:

@@ -27,16 +27,16 @@ def score_verdicts(scale: Scale, table: pa.Table) -> Scorecard | None:
         return None
     graded = Graded.of(scale, table.filter(counted))
     judged = graded.judged()
-    with_failures = _score(graded) if graded.failed.any() else None
+    with_failures = score_of(graded) if graded.failed.any() else None
     if not len(judged):
         return Scorecard(score=_undefined(judged, "No labelled row got a verdict."), with_failures=with_failures)
     value, figures = number_figures(judged) if scale.is_numeric else class_figures(judged)
     groups = int(judged.groups.max()) + 1
-    return Scorecard(score=_score(judged, value), with_failures=with_failures, groups=groups, **figures)
+    return Scorecard(score=score_of(judged, value), with_failures=with_failures, groups=groups, **figures)
 
 
-def _score(graded: Graded, value: float | None = None) -> Score:
-    """`value` is scikit-learn's figure, where it has one: it knows nothing of failed rows."""
+def score_of(graded: Graded, value: float | None = None) -> Score:
+    """The score and its interval. `value` is scikit-learn's figure, which exists only if no row failed."""
     numeric = graded.scale.is_numeric
     if value is None:
         totals = tally(graded).totals()
