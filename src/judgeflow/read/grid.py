@@ -11,6 +11,7 @@ from judgeflow.read.sheet import unguard
 from judgeflow.read.table import Block, Record, Source, in_runs
 
 HEAD_ROWS = 60
+_FENCE = "```"
 _BY_PLACE = re.compile(r"column\d+")
 _NEVER_A_NAME = re.compile(r"[-+]?[\d.,]+%?|true|false|[\[{].*|.{80,}", re.IGNORECASE | re.DOTALL)
 
@@ -70,7 +71,8 @@ def grid_source(name: str, lines: Callable[[], Iterator[Line]], expected: Sequen
         names.pop()
 
     def read(places: Sequence[int]) -> Iterator[Block]:
-        for numbers, rows in in_runs(_records(name, islice(filled(lines()), header.first, None), names)):
+        data = islice(filled(lines()), header.first, None)
+        for numbers, rows in in_runs(_records(name, data, names, head[0][1][0].startswith(_FENCE))):
             yield numbers, [unguard([row[place] for row in rows]) for place in places]
 
     warnings = []
@@ -83,15 +85,15 @@ def grid_source(name: str, lines: Callable[[], Iterator[Line]], expected: Sequen
     )
 
 
-def _records(name: str, lines: Iterator[Line], names: list[str]) -> Iterator[Record]:
+def _records(name: str, lines: Iterator[Line], names: list[str], is_fenced: bool) -> Iterator[Record]:
     width = len(names)
     for number, cells in lines:
         if len(cells) != width:
             if _overflows(cells, width):
                 raise _too_wide(name, width, [number, *(other for other, row in lines if _overflows(row, width))])
             cells = (cells + [""] * width)[:width]
-        # Files that were joined repeat their header.
-        if cells != names or width == 1:
+        # Files that were joined repeat their header, and a table copied from Markdown ends with its fence.
+        if (cells != names or width == 1) and not (cells[0] == _FENCE and is_fenced):
             yield number, sum(map(len, cells)), cells
 
 

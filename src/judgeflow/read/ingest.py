@@ -24,10 +24,11 @@ class Staged:
     A plain class, because Prefect would walk through a dataclass or a model.
     """
 
-    def __init__(self, source: Source, limit: int | None, fields_required: bool) -> None:
+    def __init__(self, source: Source, limit: int | None, fields_required: bool, labels_expected: bool) -> None:
         self.source = source
         self.limit = limit
         self.fields_required = fields_required
+        self.labels_expected = labels_expected
         self.fields: dict[str, str] = {}
         self.carried: dict[str, str] = {}
         self.id: str | None = None
@@ -63,17 +64,18 @@ def ingest(
     *,
     carry: Sequence[str] | Mapping[str, str] = (),
     fields_required: bool = True,
+    labels_expected: bool = True,
 ) -> Staged:
     """Missing columns are left for validation, which reports them along with every other problem.
 
     `carry` names columns to pass on as text, or maps the name to give each to its column. A name that the snapshot
-    already uses, such as `label`, becomes `carried.label`.
+    already uses, such as `label`, becomes `carried.label`. Without `labels_expected`, no ground truth is no news.
     """
     named = parse_map(options.map) | {part: name for part in ("label", "group") if (name := getattr(options, part))}
     carried = dict(carry) if isinstance(carry, Mapping) else {name: name for name in carry}
     expected = [*metric.fields, *named.values(), *carried.values(), "label", f"label.{metric.name}"]
     source = open_source(dataset, store, sheet=options.sheet, expected=expected)
-    staged = Staged(source, options.limit, fields_required)
+    staged = Staged(source, options.limit, fields_required, labels_expected)
 
     for field in metric.fields:
         if field in named:
@@ -94,7 +96,7 @@ def ingest(
             f"The column {staged.label!r} is both the ground truth and a field, so the judge would see the answer. "
             "Correct --label or --map."
         )
-    if not staged.label and "label" not in named:
+    if labels_expected and not staged.label and "label" not in named:
         staged.warn(_no_ground_truth(staged, metric))
     for warning in source.warnings:
         staged.warn(warning)

@@ -1,11 +1,13 @@
 """Write CSV that is safe to open in a spreadsheet, and that reads back to the same cells."""
 
 import csv
+import io
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -28,17 +30,25 @@ def write_csv(
     """
     if not isinstance(destination, str | os.PathLike):
         return _write(destination, header, rows)
-    name = os.fspath(destination)
-    # Without the byte-order mark, Excel reads the file in the system's code page.
+    with finished_file(os.fspath(destination)) as stream:
+        # Without the byte-order mark, Excel reads the file in the system's code page.
+        text = io.TextIOWrapper(stream, encoding="utf-8-sig", errors="replace", newline="")
+        count = _write(text, header, rows)
+        text.detach()
+    return count
+
+
+@contextmanager
+def finished_file(name: str) -> Iterator[IO[bytes]]:
+    """Write to a path or URL by way of a draft, so that a failure on the way leaves an earlier file as it was."""
     with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "sheet.csv")
+        draft = Path(folder, "draft")
         try:
-            with draft.open("w", encoding="utf-8-sig", errors="replace", newline="") as stream:
-                count = _write(stream, header, rows)
+            with draft.open("wb") as stream:
+                yield stream
             _publish(draft, name)
         except OSError as error:
             raise InputError(f"Cannot write {name}: {error.strerror or error}. Choose another place.") from None
-    return count
 
 
 def guard(cell: str) -> str:

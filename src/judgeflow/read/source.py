@@ -13,14 +13,14 @@ from judgeflow.read.files import File
 from judgeflow.read.frames import read_arrow, read_frame, read_parquet
 from judgeflow.read.json_rows import read_json
 from judgeflow.read.limits import MAX_FILE_BYTES, check_size
-from judgeflow.read.saved import dataset_names, find_dataset
+from judgeflow.read.saved import SavedDataset, dataset_names, find_dataset
 from judgeflow.read.table import Batch, Source
 from judgeflow.store import Store
 
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["Batch", "Dataset", "Source", "open_source"]
+__all__ = ["Batch", "Dataset", "Source", "open_saved", "open_source"]
 
 Dataset: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | pa.Table | Source"
 
@@ -45,13 +45,17 @@ def open_source(dataset: Dataset, store: Store, *, sheet: str | None = None, exp
     raise InputError(f"A dataset is a path, a saved name, a DataFrame or an Arrow table, not {type(dataset).__name__}.")
 
 
+def open_saved(store: Store, saved: SavedDataset) -> Source:
+    return read_parquet(saved.title, lambda: store.open(saved.key))
+
+
 def _open_named(name: str, store: Store, sheet: str | None, expected: Sequence[str]) -> Source:
     if (file := File(name)).exists():
         return _open_file(file, sheet, expected)
     if "://" in name:
         raise InputError(f"There is no file at {name}, or you may not read it. Check the address and your credentials.")
     if saved := find_dataset(store, name):
-        return read_parquet(saved.title, lambda: store.open(saved.key))
+        return open_saved(store, saved)
     path = Path(name).expanduser()
     if os.path.exists(path):
         raise InputError(f"{name} is a folder or a pipe. Name one file: {FORMATS}.")
@@ -78,7 +82,7 @@ def _open_file(file: File, sheet: str | None, expected: Sequence[str]) -> Source
     if start.startswith(b"PAR1"):
         return read_parquet(file.name, file.binary)
     if file.suffix in (".parquet", ".xlsx"):
-        raise InputError(f"{file.name} is not a {file.suffix[1:]} file. Save it again, or give it its true ending.")
+        raise InputError(f"{file.name} is empty, or not the format that its ending names. Save it again.")
     opening = b"".join(start.removeprefix(b"\xef\xbb\xbf").split())
     if file.suffix in (".json", ".jsonl", ".ndjson") or opening.startswith((b'{"', b"[{")):
         return read_json(file, expected)

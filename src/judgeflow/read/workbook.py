@@ -15,7 +15,8 @@ from judgeflow.read.grid import Line, grid_source
 from judgeflow.read.limits import MAX_SHEET_CELLS, MAX_WHOLE_BYTES, check_size
 from judgeflow.read.table import Source
 
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,3})(\d{1,9})"[^<>]*(?<!/)>')
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c(?: [^<>]{0,200}?)?) t="e"')
 _REMEDY = "Save the sheet as CSV."
 
 
@@ -24,8 +25,8 @@ def read_workbook(file: File, sheet: str | None, expected: Sequence[str]) -> Sou
     with file.binary() as stream:
         content = stream.read(MAX_WHOLE_BYTES + 1)
         check_size(file.name, len(content), MAX_WHOLE_BYTES, _REMEDY)
-        _check_unpacked(file.name, content)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        has_errors = _survey(file.name, content)
+        book = CalamineWorkbook.from_filelike(_errors_as_text(content) if has_errors else io.BytesIO(content))
         names = [
             found.name
             for found in book.sheets_metadata
@@ -57,10 +58,28 @@ def _source(name: str, sheet: CalamineSheet, expected: Sequence[str]) -> Source:
     return grid_source(name, lines, expected)
 
 
-def _check_unpacked(name: str, content: bytes) -> None:
-    """A sheet is loaded as one rectangle, so a small file with one far-off cell could take all memory."""
+def _errors_as_text(content: bytes) -> io.BytesIO:
+    """The reader takes a cell such as #N/A for an empty one, which would pass for a row that is not labelled."""
+    copy = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as archive, zipfile.ZipFile(copy, "w") as rewritten:
+        for part in _xml_parts(archive):
+            rewritten.writestr(part.filename, _ERROR_CELL.sub(rb'\1 t="str"', archive.read(part)))
+    copy.seek(0)
+    return copy
+
+
+def _xml_parts(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    return [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
+
+
+def _survey(name: str, content: bytes) -> bool:
+    """Refuse a workbook past the limits, and tell whether it has error cells.
+
+    A sheet is loaded as one rectangle, so a small file with one far-off cell could take all memory.
+    """
+    has_errors = False
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        parts = [part for part in archive.infolist() if part.filename.endswith((".xml", ".rels"))]
+        parts = _xml_parts(archive)
         if not any(part.filename.endswith("workbook.xml") for part in parts):
             raise InputError(f"{name} is an archive, but not an xlsx workbook. Unpack it, or save it as xlsx or CSV.")
         check_size(f"{name}, unpacked,", sum(part.file_size for part in parts), MAX_WHOLE_BYTES, _REMEDY)
@@ -72,6 +91,7 @@ def _check_unpacked(name: str, content: bytes) -> None:
                     if cells := _FILLED_CELL.findall(tail + piece):
                         columns.update(column for column, _ in cells)
                         rows = max(rows, *(int(row) for _, row in cells))
+                    has_errors = has_errors or b' t="e"' in tail + piece
                     tail = piece[-200:]
             last = max(columns, key=lambda letters: (len(letters), letters))
             if rows * sum((letter - 64) * 26**power for power, letter in enumerate(last[::-1])) > MAX_SHEET_CELLS:
@@ -79,3 +99,4 @@ def _check_unpacked(name: str, content: bytes) -> None:
                     f"A sheet of {name} reaches column {last.decode()} and row {rows:,}, past the limit of "
                     f"{MAX_SHEET_CELLS:,} cells. Delete the stray cells, or save the sheet as CSV."
                 )
+    return has_errors

@@ -24,7 +24,8 @@ def cautions(staged: Staged, metric: Metric, rows: pa.Table) -> Iterator[str]:
         return
     labelled = rows.filter(pc.is_valid(rows["label"])) if rows["label"].null_count else rows
     if not labelled.num_rows:
-        yield _nothing_labelled(staged, staged.label, metric)
+        if staged.labels_expected:
+            yield _nothing_labelled(staged, staged.label, metric)
         return
     yield from _conflicts(staged, labelled, metric.scale)
     if not metric.scale.is_numeric:

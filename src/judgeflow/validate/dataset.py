@@ -1,25 +1,21 @@
 """Check every row of a dataset, then write the snapshot. Nothing reaches the store unless all rows pass."""
 
-import hashlib
 import tempfile
 from collections.abc import Iterator
-from itertools import chain
-from pathlib import Path
 from typing import IO
 
-import orjson
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from judgeflow.errors import InputError, StoreError
+from judgeflow.errors import InputError
 from judgeflow.metrics.metric import Metric
 from judgeflow.read.ingest import Staged
+from judgeflow.read.stored import scratch_space, store_tables
 from judgeflow.store import Store
 from judgeflow.validate.cautions import cautions
 from judgeflow.validate.groups import FEWEST_GROUPS, effective_groups, group_column, is_useful, keys_column
 from judgeflow.validate.parse import Parser, form_column
 from judgeflow.validate.problems import Problems
-from judgeflow.validate.snapshot import ROW_GROUP_BYTES, ROW_GROUP_ROWS, Snapshot
+from judgeflow.validate.snapshot import Snapshot, snapshot_key
 
 # A call to Great Expectations has a fixed cost, so it gets many batches' scalars at once.
 CHECKED_ROWS = 100_000
@@ -27,33 +23,23 @@ CHECKED_ROWS = 100_000
 
 def validate(staged: Staged, metric: Metric, store: Store) -> Snapshot:
     """Raises `InputError` with all the problems found. Warnings are logged, and kept in the snapshot."""
-    try:
-        # Groups depend on every row, so the rows wait in a file until the last is read.
-        with tempfile.TemporaryFile() as spool:
-            index = _check(staged, metric, spool)
-            for caution in cautions(staged, metric, index):
-                staged.warn(caution)
-            grouped_by = _grouping(staged, index)
-            rows, labelled = index.num_rows, index.num_rows - index["label"].null_count
-            del index
-            with tempfile.TemporaryDirectory() as folder:
-                draft = Path(folder, "snapshot.parquet")
-                snapshot = Snapshot(
-                    source=staged.source.name,
-                    hash=_write(_spooled(spool, staged, grouped_by), metric, draft),
-                    rows=rows,
-                    labelled=labelled,
-                    grouped_by=grouped_by,
-                    carried=list(staged.carried),
-                    warnings=list(dict.fromkeys(staged.warnings)),
-                )
-                if not store.exists(snapshot.key):
-                    store.write(snapshot.key, draft)
-    except OSError as error:
-        raise StoreError(
-            f"Cannot write in {tempfile.gettempdir()}: {error}. Free some space, or set TMPDIR."
-        ) from error
-    return snapshot
+    # Groups depend on every row, so the rows wait in a file until the last is read.
+    with scratch_space(), tempfile.TemporaryFile() as spool:
+        index = _check(staged, metric, spool)
+        for caution in cautions(staged, metric, index):
+            staged.warn(caution)
+        grouped_by = _grouping(staged, index)
+        # The content hash stands for the fields.
+        content = store_tables(store, _spooled(spool, staged, grouped_by), snapshot_key, ("position", *metric.fields))
+    return Snapshot(
+        source=staged.source.name,
+        hash=content,
+        rows=index.num_rows,
+        labelled=index.num_rows - index["label"].null_count,
+        grouped_by=grouped_by,
+        carried=list(staged.carried),
+        warnings=list(dict.fromkeys(staged.warnings)),
+    )
 
 
 def _check(staged: Staged, metric: Metric, spool: IO[bytes]) -> pa.Table:
@@ -147,18 +133,3 @@ def _spooled(spool: IO[bytes], staged: Staged, grouped_by: str | None) -> Iterat
         for name in staged.carried:
             rows = rows.append_column(name, batch[name])
         yield rows
-
-
-def _write(tables: Iterator[pa.Table], metric: Metric, path: Path) -> str:
-    """Write the snapshot and return its hash, which does not depend on where the batches were cut."""
-    first = next(tables)
-    # The content hash stands for the fields.
-    digests = {name: hashlib.sha256() for name in first.column_names if name not in ("position", *metric.fields)}
-    with pq.ParquetWriter(path, first.schema, use_dictionary=False, write_statistics=False) as writer:
-        for rows in chain([first], tables):
-            fitting = max(ROW_GROUP_BYTES * rows.num_rows // rows.nbytes, 1)
-            writer.write_table(rows, row_group_size=min(ROW_GROUP_ROWS, fitting))
-            for name, digest in digests.items():
-                digest.update(orjson.dumps(rows[name].to_pylist())[1:-1] + b",")
-    whole = [(field.name, str(field.type)) for field in first.schema], [each.hexdigest() for each in digests.values()]
-    return hashlib.sha256(orjson.dumps(whole)).hexdigest()[:20]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,10 +17,10 @@ def keys_column(column: str) -> str:
 
 
 def group_keys(cells: Sequence[str | None]) -> list[str]:
-    """A short cell is its own key. A long one is hashed, whatever its line endings."""
+    """Cells that differ only in spacing, or in how accents are stored, get one key. A long cell's is a hash."""
     return [
         text if len(text) <= _LONGEST_KEY else hashlib.sha256(text.encode()).hexdigest()[:20]
-        for text in ((cell or "").strip().replace("\r", "") for cell in cells)
+        for text in (normalize("NFC", " ".join((cell or "").split())) for cell in cells)
     ]
 
 

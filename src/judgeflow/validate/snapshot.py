@@ -14,6 +14,10 @@ ROW_GROUP_ROWS = 1000
 ROW_GROUP_BYTES = 8 * 2**20
 
 
+def snapshot_key(content_hash: str) -> str:
+    return f"snapshots/{content_hash}.parquet"
+
+
 class Snapshot(BaseModel):
     """One Parquet file in small row groups, with these columns:
 
@@ -36,7 +40,7 @@ class Snapshot(BaseModel):
 
     @property
     def key(self) -> str:
-        return f"snapshots/{self.hash}.parquet"
+        return snapshot_key(self.hash)
 
     def batches(
         self, store: Store, columns: Sequence[str] | None = None, start: int = 0, stop: int | None = None
