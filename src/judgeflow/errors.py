@@ -8,6 +8,8 @@ class JudgeflowError(Exception):
     """A failure whose message names the cause and the remedy."""
 
     exit_code = 2
+    run_id: str | None = None
+    """The run that this left unfinished."""
 
 
 class InputError(JudgeflowError):

@@ -1,6 +1,6 @@
 """The one definition of a job's options: flags, suite entries, deployment forms and Python all use it."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
@@ -84,6 +84,12 @@ class RunOptions(JudgeOptions):
     def _percent(cls, share: Any) -> Any:
         return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
 
+    def after_spending(self, cost: float) -> Self:
+        """The options for a job's next run: one cap covers them all."""
+        if self.max_cost is None or self.dry_run:
+            return self
+        return self.model_copy(update={"max_cost": max(self.max_cost - cost, 1e-12)})
+
 
 class DatasetOptions(Options):
     """How a table is read."""
@@ -103,6 +109,10 @@ class DatasetOptions(Options):
     @classmethod
     def _pairs(cls, pairs: Any) -> Any:
         return [f"{field}={column}" for field, column in pairs.items()] if isinstance(pairs, dict) else pairs
+
+    def reading(self) -> dict[str, Any]:
+        """What it takes to read the same table again."""
+        return self.model_dump(include=set(DatasetOptions.model_fields), exclude_defaults=True)
 
 
 class Gate(Options):

@@ -51,6 +51,10 @@ class Settings(Options):
     """Endpoints by name."""
     prices: dict[str, Price] = {}
     """Prices by model, in place of the published ones."""
+    max_cases_mb: float = Field(default=5, gt=0)
+    """The largest file of agent cases, in MB."""
+    thresholds: dict[str, str] = {}
+    """For agent evaluations: the threshold of each metric, by name."""
 
     def endpoint(self, options: JudgeOptions) -> Endpoint:
         if options.base_url and options.provider:

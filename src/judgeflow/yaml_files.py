@@ -1,6 +1,6 @@
 """Read the YAML files that users write into typed models."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
@@ -80,15 +80,15 @@ def checked(model: type[Model], data: Mapping[str, Any], source: str) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems = [_describe(problem, model) for problem in error.errors()]
+        problems = [describe_problem(problem, model.model_fields) for problem in error.errors()]
         raise InputError("\n".join(f"{source}: {problem}" for problem in dict.fromkeys(problems))) from None
 
 
-def _describe(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
+def describe_problem(problem: Mapping[str, Any], known_keys: Iterable[str] = ()) -> str:
     key = ".".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
     match problem["type"]:
         case "extra_forbidden":
-            hint = did_you_mean(str(problem["loc"][-1]), model.model_fields)
+            hint = did_you_mean(str(problem["loc"][-1]), known_keys)
             return f"unknown key {key!r}.{hint or ' Remove it.'}"
         case "missing":
             return f"{key!r} is missing. Add it."

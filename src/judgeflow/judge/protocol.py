@@ -61,6 +61,7 @@ class Outcome:
     reply_mode: str | None = None
     answered_by: str | None = None
     latency_ms: float | None = None
+    reused: bool = False
     usage: Usage = field(default_factory=Usage)
 
 

@@ -10,6 +10,7 @@ from judgeflow.judge.prompt import instructions
 from judgeflow.metrics.metric import Metric
 from judgeflow.options import JudgeOptions
 from judgeflow.settings import Endpoint, Price, Settings, load_settings
+from judgeflow.store import Store
 
 LOCAL = "local"
 STUDENT = "student:"
@@ -56,9 +57,9 @@ class JudgeSpec(BaseModel):
     timeout: float = DEFAULT_TIMEOUT
 
     @property
-    def model(self) -> str:
-        """Who judges, in a few words."""
-        return " + ".join(dict.fromkeys(voter.model for voter in self.voters)) or str(self.metric.scorer)
+    def model(self) -> str | None:
+        """Who judges, in a few words; unknown for verdicts made elsewhere."""
+        return " + ".join(dict.fromkeys(voter.model for voter in self.voters)) or self.metric.scorer
 
     @property
     def sampling(self) -> Sampling:
@@ -76,6 +77,22 @@ class JudgeSpec(BaseModel):
         settings = question, seats, self.sampling
         around = [part.identity for part in self.parts], self.cascade
         return hashlib.sha256(repr((settings, around)).encode()).hexdigest()[:16]
+
+    def pinned(self, store: Store) -> "JudgeSpec":
+        """With each student at its present version, so that every worker and every resume uses that one."""
+
+        def versioned(name: str) -> str:
+            from judgeflow.student.registry import pinned
+
+            return pinned(name.removeprefix(STUDENT), self.metric, store)
+
+        voters = [
+            Voter(model=STUDENT + versioned(voter.model)) if voter.model.startswith(STUDENT) else voter
+            for voter in self.voters
+        ]
+        cascade = self.cascade and self.cascade.model_copy(update={"student": versioned(self.cascade.student)})
+        parts = tuple(part.pinned(store) for part in self.parts)
+        return self.model_copy(update={"voters": tuple(voters), "cascade": cascade, "parts": parts})
 
 
 def judge_spec(metric: Metric, options: JudgeOptions) -> JudgeSpec:

@@ -10,7 +10,7 @@ from judgeflow.score.scorecard import Score, Scorecard
 from judgeflow.store import FORMAT
 from judgeflow.validate.snapshot import Snapshot
 
-RunStatus = Literal["running", "completed", "incomplete", "interrupted", "error"]
+RunStatus = Literal["running", "completed", "incomplete", "interrupted", "error", "dry_run"]
 
 
 class Manifest(BaseModel):
@@ -34,6 +34,16 @@ class Manifest(BaseModel):
     details: dict[str, Any] = {}
     """What is particular to the job."""
 
+    def summary(self, **figures: Any) -> "RunSummary":
+        facts = self.model_dump(
+            include={"run_id", "kind", "name", "metric_version", "started_at", "started_by", "parent"}
+        )
+        if self.spec:
+            facts |= {"model": self.spec.model, "judges": max(len(self.spec.voters), 1)}
+        if self.snapshot:
+            facts |= {"dataset": self.snapshot.source, "rows": self.snapshot.rows, "warnings": self.snapshot.warnings}
+        return RunSummary(**facts | figures)
+
 
 class Spend(BaseModel):
     """`cost` is in US dollars, and None where a price is unknown."""
@@ -47,6 +57,9 @@ class Spend(BaseModel):
 
 class RunSummary(BaseModel):
     """A run's result, as `--json` prints it. `rows` = `judged` + `failed` + `not_applicable` once it has ended."""
+
+    # A job may add figures of its own.
+    model_config = ConfigDict(extra="allow")
 
     run_id: str
     status: RunStatus
@@ -72,6 +85,7 @@ class RunSummary(BaseModel):
     not_applicable: int = 0
     failures: dict[str, int] = {}
     """Failed rows by status."""
+    failure_example: str | None = None
     resumed: int = 0
     reused: int = 0
     tuned_rows: int = 0

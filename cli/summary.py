@@ -1,0 +1,72 @@
+"""Print a run, and choose the exit code that it calls for."""
+
+import logging
+from collections.abc import Sequence
+
+from judgeflow.cli.common import Common, print_facts, print_json, print_table, say
+from judgeflow.options import Gate
+from judgeflow.runs.gate import missed_gate, too_many_failed
+from judgeflow.runs.record import RunSummary
+from judgeflow.runs.wording import facts, figure
+from judgeflow.score.scorecard import Scorecard
+
+MOST_LABELS = 12
+
+log = logging.getLogger(__name__)
+
+
+def print_summary(summary: RunSummary, more: Sequence[tuple[str, str]] = ()) -> None:
+    """`more` holds the job's own facts."""
+    say(f"{summary.name} on {summary.dataset}" if summary.dataset else summary.name, "bold")
+    print_facts([*facts(summary), *more])
+    if summary.scorecard and summary.scorecard.per_label:
+        say()
+        _print_labels(summary.scorecard)
+    if summary.run_id:
+        say()
+        places = {"Run": f"{summary.run_id} ({summary.status})", "Results": summary.results, "Report": summary.report}
+        print_facts((heading, place) for heading, place in places.items() if place)
+
+
+def show_runs(summaries: Sequence[RunSummary], common: Common) -> None:
+    """With --json, one run is an object and several are a list."""
+    if common.as_json:
+        print_json(summaries[0] if len(summaries) == 1 else summaries)
+        return
+    for index, summary in enumerate(summaries):
+        if index:
+            say()
+        print_summary(summary)
+
+
+def exit_code(summaries: Sequence[RunSummary], max_failed: float, gate: Gate = Gate()) -> int:
+    """Says why, where it is not 0."""
+    code = 0
+    for summary in summaries:
+        if problem := too_many_failed(summary, max_failed):
+            remedy = f" Ask again with: judgeflow runs retry {summary.run_id}" if summary.usage.requests else ""
+            log.error("%s%s", problem, remedy)
+            code = 3
+        elif problem := missed_gate(gate, summary):
+            log.error("%s", problem)
+            code = max(code, 1)
+    return code
+
+
+def _print_labels(card: Scorecard) -> None:
+    """Each label's figures and, where they fit, how its rows were judged."""
+    shown, confusion = card.per_label, card.confusion
+    if len(shown) > MOST_LABELS:
+        shown = sorted(shown, key=lambda label: label.f1 or 0)[:MOST_LABELS]
+    verdicts = confusion.labels if confusion and len(confusion.labels) <= 5 else []
+    counts = dict(zip(verdicts, confusion.counts, strict=True)) if confusion and verdicts else {}
+    print_table(
+        ["Label", "Precision", "Recall", "F1", "Rows", *(f"→ {verdict}" for verdict in verdicts)],
+        (
+            [row.label, figure(row.precision), figure(row.recall), figure(row.f1), f"{row.support:,}"]
+            + [f"{count:,}" for count in counts.get(row.label, [0] * len(verdicts))]
+            for row in shown
+        ),
+    )
+    if len(shown) < len(card.per_label):
+        say(f"These are the weakest of {len(card.per_label)} labels; the report has them all.")

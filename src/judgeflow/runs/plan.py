@@ -1,0 +1,136 @@
+"""Begin a judging run, or resume the interrupted one that it repeats."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from judgeflow import loop
+from judgeflow.endpoint.prices import price_of
+from judgeflow.errors import InputError
+from judgeflow.judge.build import build_judge
+from judgeflow.judge.protocol import Outcome, judge_all
+from judgeflow.judge.spec import JudgeSpec
+from judgeflow.judge.voting import SEPARATOR
+from judgeflow.options import RunOptions
+from judgeflow.runs.estimate import estimate
+from judgeflow.runs.index import Entry, entries
+from judgeflow.runs.inherit import inherit_by_content, inherit_by_position
+from judgeflow.runs.job import Job
+from judgeflow.runs.lease import Lease
+from judgeflow.runs.lookup import load_manifest
+from judgeflow.runs.part_names import list_parts
+from judgeflow.runs.parts import read_part, verdict_table, write_part
+from judgeflow.runs.record import Manifest
+from judgeflow.runs.run import Run, new_manifest, start_run, take_over
+from judgeflow.store import Store
+from judgeflow.validate.snapshot import Snapshot
+
+RESUMES_WITHIN = timedelta(days=1)
+# A batch may take a day, and providers keep its answers for a month.
+BATCH_RESUMES_WITHIN = timedelta(days=30)
+PROBES = 3
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def open_run(
+    store: Store,
+    spec: JudgeSpec,
+    snapshot: Snapshot,
+    options: RunOptions,
+    *,
+    kind: str,
+    details: dict[str, Any] | None,
+    parent: str | None,
+    retry: bool = False,
+) -> Iterator[tuple[Run, Job]]:
+    """With `retry`, the parent's verdicts are kept and only its failed rows are left to judge."""
+    _check_cap(spec, options)
+    details = {**(details or {}), **({"batch": True} if options.batch else {})}
+    wanted = new_manifest(kind, spec.metric.name, spec, snapshot, parent, details)
+    earlier = None if options.fresh else _interrupted_twin(store, wanted)
+    probes = _probe(store, spec, earlier) if earlier and not options.batch else []
+    run = take_over(store, earlier) if earlier and _same_model(store, earlier, probes) else None
+    if run:
+        run.resumed = min(sum(part.rows for part in list_parts(store, run.id)), snapshot.rows)
+        log.info("Resuming run %s: %s of %s rows are done.", run.id, f"{run.resumed:,}", f"{snapshot.rows:,}")
+    else:
+        run = start_run(
+            store, kind=kind, name=spec.metric.name, spec=spec, snapshot=snapshot, parent=parent, details=details
+        )
+    try:
+        with run:
+            write_part(store, run.id, verdict_table(spec.metric.scale, probes))
+            if retry and parent:
+                inherit_by_position(run, parent, failures_too=False)
+            if options.reuse:
+                inherit_by_content(run)
+            yield run, _job(run, spec, options)
+    except BaseException as error:
+        if not isinstance(error, Exception) or getattr(error, "run_id", None):
+            how = "Repeat the command without --fresh" if options.fresh else "Repeat the command"
+            log.info("Run %s keeps what it has judged. %s to resume it.", run.id, how)
+        raise
+
+
+def _job(run: Run, spec: JudgeSpec, options: RunOptions) -> Job:
+    spent = row_cost = 0.0
+    if options.max_cost:
+        spent = sum(part.cost for part in list_parts(run.store, run.id))
+        row_cost = (estimate(run.store, spec, run.snapshot).cost or 0) / run.snapshot.rows
+    return Job(run.store, run.id, run.lease.number, spec, run.snapshot, options.max_cost, spent, row_cost)
+
+
+def _check_cap(spec: JudgeSpec, options: RunOptions) -> None:
+    if options.max_cost and (unpriced := [voter.model for voter in spec.all_voters if not price_of(voter)]):
+        raise InputError(
+            f"--max-cost needs a price for {unpriced[0]}. Add it to judgeflow.yaml, in dollars for a million tokens:\n"
+            f"prices:\n  {unpriced[0]}: {{input: 0.25, output: 2.00}}"
+        )
+
+
+def _interrupted_twin(store: Store, wanted: Manifest) -> Manifest | None:
+    """The latest run of the same judge on the same rows, if it was left unfinished not long ago."""
+    alike = Entry.of(wanted)[1:]
+    run_id = next((entry.run_id for entry in entries(store) if entry[1:] == alike), None)
+    if not run_id or store.exists(f"runs/{run_id}/summary.json") or not Lease.latest(store, run_id).ended():
+        return None
+    earlier, batch = load_manifest(store, run_id), wanted.details.get("batch")
+    fresh_enough = datetime.now(UTC) - earlier.started_at < (BATCH_RESUMES_WITHIN if batch else RESUMES_WITHIN)
+    return (
+        earlier if fresh_enough and (earlier.parent, earlier.details.get("batch")) == (wanted.parent, batch) else None
+    )
+
+
+def _probe(store: Store, spec: JudgeSpec, earlier: Manifest) -> list[Outcome]:
+    """Judge the next row, to learn which model answers now. Its verdict is kept either way."""
+    assert earlier.snapshot
+    if not any(voter.endpoint for voter in spec.voters) or not list_parts(store, earlier.run_id):
+        return []
+    rows, _ = next(Job(store, earlier.run_id, 0, spec, earlier.snapshot).pending(), ([], 0))
+    # A student must not answer in the model's place.
+    judge = build_judge(spec.model_copy(update={"cascade": None}), store)
+    probes: list[Outcome] = []
+    for row in rows[:PROBES]:
+        probes += loop.run(judge_all(judge, [row]))
+        if probes[-1].served_model:
+            break
+    return probes
+
+
+def _same_model(store: Store, earlier: Manifest, probes: list[Outcome]) -> bool:
+    now = set(probes[-1].served_model.split(SEPARATOR)) if probes and probes[-1].served_model else set()
+    before: set[str] = set()
+    for part in list_parts(store, earlier.run_id):
+        if now <= before:
+            break
+        answers = read_part(store, earlier.run_id, part, ["served_model", "requests"]).to_pydict()
+        for served, requests in zip(*answers.values(), strict=True):
+            before.update(served.split(SEPARATOR) if served and requests else ())
+    if before and not now <= before:
+        log.info("Not resuming run %s: the model now answers as %s.", earlier.run_id, SEPARATOR.join(sorted(now)))
+        return False
+    return True

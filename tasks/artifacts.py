@@ -1,0 +1,63 @@
+"""A run's result as a Prefect artifact: the score, the confusion matrix and the worst rows."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from prefect.artifacts import create_markdown_artifact
+
+from judgeflow.runs.lookup import read_results
+from judgeflow.runs.record import RunSummary
+from judgeflow.runs.run import Run
+from judgeflow.runs.wording import facts
+from judgeflow.score.agreement import disagreement
+from judgeflow.tasks.naming import artifact_key
+
+WORST_ROWS = 10
+LONGEST_CELL = 300
+
+log = logging.getLogger(__name__)
+
+
+def attach_artifacts(run: Run, summary: RunSummary) -> None:
+    sections = [f"# {as_text(summary.name)}", markdown_table(["Run", summary.run_id], facts(summary))]
+    if summary.scorecard and (confusion := summary.scorecard.confusion):
+        rows = ([label, *counts] for label, counts in zip(confusion.labels, confusion.counts, strict=True))
+        sections += ["## Confusion matrix", markdown_table(["label ↓ verdict →", *confusion.labels], rows)]
+    if summary.scorecard and (worst := _worst_rows(run)):
+        sections += ["## Worst rows", markdown_table(["Row", "Label", "Verdict", "Explanation"], worst)]
+    attach_markdown(artifact_key(summary.name, "score"), "\n\n".join(sections), f"Run {summary.run_id}")
+
+
+def attach_markdown(key: str, markdown: str, description: str) -> None:
+    try:
+        create_markdown_artifact(markdown, key=key, description=description)
+    # The work is done and stored, so a server's trouble must not fail it.
+    except Exception as error:
+        log.warning("The Prefect server did not take the artifact %s: %s", key, error)
+
+
+def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+    head, *body = ("| " + " | ".join(map(as_text, row)) + " |" for row in [header, *rows])
+    return "\n".join([head, "|---" * len(header) + "|", *body])
+
+
+def as_text(cell: object) -> str:
+    """Users' text, unable to become a link, an image or markup."""
+    line = " ".join(str(cell).split())[:LONGEST_CELL]
+    return re.sub(r"[\\`*\[\]<>|&~@]|(?<!\w)_|:(?=//)|(?<=www)\.", lambda mark: "\\" + mark[0], line)
+
+
+def _worst_rows(run: Run) -> list[list[str]]:
+    scale = run.spec.metric.scale
+    table = read_results(run.store, run.id, ["row_id", "label", "value", "status"])
+    distance = np.nan_to_num(disagreement(scale, table))
+    worst = [index for index in np.argsort(-distance, kind="stable")[:WORST_ROWS].tolist() if distance[index] > 0]
+    if not worst:
+        return []
+    explanations = read_results(run.store, run.id, ["explanation"])["explanation"].take(worst).to_pylist()
+    return [
+        [row["row_id"], scale.format(row["label"]), scale.format(row["value"]) or row["status"], explanation or ""]
+        for row, explanation in zip(table.take(worst).to_pylist(), explanations, strict=True)
+    ]
