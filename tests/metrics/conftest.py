@@ -4,9 +4,8 @@ import pytest
 
 
 @pytest.fixture
-def write(tmp_path, monkeypatch):
-    """Writes a file in an empty current folder, and gives its name."""
-    monkeypatch.chdir(tmp_path)
+def write(empty_folder):
+    """Writes a file in the current folder, and gives its name."""
 
     def write_file(name, text):
         Path(name).parent.mkdir(parents=True, exist_ok=True)

@@ -108,8 +108,8 @@ def test_each_input_of_a_composite_sees_its_own_fields(write, store, endpoint):
     assert (outcome.value, outcome.usage.requests) == (4, 1)
     assert "seen: true. output reference" in outcome.explanation
     assert outcome.served_model
-    [request] = endpoint.requests
-    assert "PASSAGE" in str(request) and "HIDE!" not in str(request)
+    [call] = endpoint.calls
+    assert "PASSAGE" in call.text and "HIDE!" not in call.text
 
 
 def test_a_failed_input_is_no_verdict_and_outranks_one_that_does_not_apply(write, store):

@@ -43,8 +43,7 @@ WITH_THREAD = "import threading, time\nthreading.Thread(target=time.sleep, args=
 
 
 @pytest.fixture(autouse=True)
-def functions(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def functions(empty_folder):
     Path("light.py").write_text(FUNCTIONS)
     Path("threaded.py").write_text(WITH_THREAD + FUNCTIONS)
 

@@ -2,7 +2,7 @@ import itertools
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from judgeflow.errors import InputError
@@ -159,7 +159,6 @@ def test_written_yaml_reads_as_a_person_would_write_it():
 awkward = st.text(" \n\t\r\x85\u2028:#-'\"{[~é😀a", min_size=1) | st.sampled_from(["null", "no", "007", "<<", "="])
 
 
-@settings(derandomize=True, max_examples=150, deadline=None, database=None)
 @given(awkward.filter(str.strip), st.lists(awkward.filter(fold_label), min_size=2, max_size=3, unique_by=fold_label))
 def test_any_text_survives_being_written(prompt, labels):
     for form in (labels, dict.fromkeys(labels, prompt)):

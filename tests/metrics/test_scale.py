@@ -1,10 +1,8 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from judgeflow.metrics.scale import Scale, fold_label
-
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 BOOLEAN, COUNT, SHARE = Scale("boolean"), Scale("count"), Scale("percentage")
 MOOD = Scale("categorical", ("positive", "no_impact", "café", "A-", "A", "1"))
@@ -71,14 +69,12 @@ def scales_and_values(draw):
     )
 
 
-@seeded
 @given(scales_and_values())
 def test_what_is_written_is_read_back(pair):
     scale, value = pair
     assert scale.parse(scale.format(value)) == scale.parse(value) == value
 
 
-@seeded
 @given(st.sampled_from([BOOLEAN, COUNT, SHARE, MOOD, TAGS, STARS]), st.text("ab01459e.,;%-+[]'\" \n", max_size=8))
 def test_any_text_gives_a_value_on_the_scale_or_a_refusal(scale, text):
     try:

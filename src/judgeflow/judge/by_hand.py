@@ -15,7 +15,7 @@ from judgeflow.judge.example import Example
 from judgeflow.judge.protocol import Status, judge_all
 from judgeflow.judge.spec import judge_spec
 from judgeflow.metrics.metric import Metric
-from judgeflow.metrics.scale import Value
+from judgeflow.metrics.scale import Scale, Value
 from judgeflow.options import JudgeOptions
 from judgeflow.read.cells import load_cell
 from judgeflow.read.files import File
@@ -45,6 +45,17 @@ class Trial(BaseModel):
     @property
     def failed(self) -> bool:
         return self.status not in (Status.OK, Status.NOT_APPLICABLE)
+
+    def facts(self, scale: Scale) -> list[tuple[str, str]]:
+        votes = [scale.format(vote) or "failed" for vote in self.votes] if len(self.votes) > 1 else []
+        facts = {
+            "Value": f"none ({self.status.replace('_', ' ')})" if self.value is None else scale.format(self.value),
+            "Explanation": self.explanation or (None if self.failed else self.reason),
+            "Votes": ", ".join(votes),
+            "Reply": "\n".join(self.replies) if self.failed else None,
+            "Judge": self.served_model,
+        }
+        return [(heading, text) for heading, text in facts.items() if text]
 
 
 def try_example(metric: Metric, example: Example, options: JudgeOptions, store: Store) -> Trial:

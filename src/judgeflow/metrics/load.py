@@ -60,7 +60,7 @@ def load_metric(name: str | Path | Metric, store: Store, folder: Path = Path()) 
     return metric
 
 
-def locate(name: str | Path, store: Store, folder: Path = Path()) -> Place:
+def locate(name: str | Path, store: Store, folder: Path = Path(), *, files_first: bool = False) -> Place:
     """A path is a file. A bare name is a saved metric, else NAME.yaml here or in metrics/, else a preset."""
     text = str(name)
     if "://" in text:
@@ -72,6 +72,8 @@ def locate(name: str | Path, store: Store, folder: Path = Path()) -> Place:
             return Place.preset(bare)
         raise InputError(_unknown("preset", bare, preset_names()))
     places = list(_places(text, store, folder))
+    if files_first and (file := next((place for place in places if place.group == "file"), None)):
+        return file
     if not places:
         return _saved_version(text, store)
     if len(places) > 1 and len({_content(place, store) for place in places}) > 1:
