@@ -18,6 +18,7 @@ from judgeflow.flows.find_server import configured_url, require_reachable, serve
 from judgeflow.flows.server import LOOPBACK, ServerProcess, server_home
 from judgeflow.store import Store
 
+PREFECT_LOGGERS = ("prefect", "prefect._internal", "EventsWorker", "APILogWorker")
 PREFECT_IMPORTS_LATE = ("prefect.flow_engine", "prefect.task_engine", "fastapi.encoders")
 
 _embedded: dict[Path, ServerProcess] = {}
@@ -136,7 +137,7 @@ def _environment(variables: Mapping[str, str]) -> Iterator[None]:
 @contextmanager
 def _prefect_silenced() -> Iterator[None]:
     """Prefect's logs still reach its API, for the UI. JUDGEFLOW_DEBUG lets them reach the terminal too."""
-    names = () if os.getenv("JUDGEFLOW_DEBUG") else ("prefect", "prefect._internal")
+    names = () if os.getenv("JUDGEFLOW_DEBUG") else PREFECT_LOGGERS
     before = [(logger, logger.handlers, logger.propagate) for logger in map(logging.getLogger, names)]
     for logger, _, _ in before:
         logger.handlers, logger.propagate = [logging.NullHandler()], False
