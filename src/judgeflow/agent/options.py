@@ -1,6 +1,8 @@
 """The options of an agent evaluation: flags, suite entries, deployment forms and Python all use them."""
 
+import os
 import re
+from pathlib import Path
 from typing import Any, Self
 from urllib.parse import parse_qsl, urlsplit
 
@@ -9,6 +11,7 @@ from pydantic import Field, field_validator, model_validator
 from judgeflow.options import JudgeOptions, Options
 
 AGENT_KEY = "JUDGEFLOW_AGENT_KEY"
+NO_AGENT = "Name the agent, with --agent MODULE:FUNCTION or --agent-url URL."
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
 SECRET_NAME = re.compile(r"key|token|secret|passw|auth|sig|^code$", re.IGNORECASE)
 
@@ -18,6 +21,8 @@ class AgentTarget(Options):
 
     agent: str | None = None
     """A Python function, as MODULE:FUNCTION."""
+    agent_folder: str | None = None
+    """Where the function's module is, if not in the current folder."""
     agent_url: str | None = None
     """An OpenAI-compatible chat endpoint, or any JSON endpoint; its key is JUDGEFLOW_AGENT_KEY."""
     agent_model: str | None = None
@@ -68,6 +73,8 @@ class AgentTarget(Options):
     def _one_agent(self) -> Self:
         if self.agent and self.agent_url:
             raise ValueError("Give either --agent or --agent-url, not both.")
+        if (self.agent is not None and not re.fullmatch(r"[\w.-]+:[\w.]+", self.agent)) or ".py:" in (self.agent or ""):
+            raise ValueError("Write --agent as MODULE:FUNCTION, such as my_agent:answer for a function in my_agent.py.")
         chat = self.agent_model or self.agent_system
         if (chat or self.agent_request or self.agent_answer or self.agent_header) and not self.agent_url:
             raise ValueError("--agent-model, -system, -request, -answer and -header describe an --agent-url. Give one.")
@@ -100,9 +107,7 @@ class AgentOptions(JudgeOptions, AgentTarget):
     skip: list[str] = []
     """A metric to leave out; repeat it for each."""
     threshold: list[str] = []
-    """NAME=VALUE: the least that a metric must score, or the verdict it must give; repeat it for each."""
-    ceiling: list[str] = []
-    """NAME=VALUE: the most that a metric may score, where lower is better; repeat it for each."""
+    """NAME=VALUE: the score that a metric must reach, or the verdict it must give; repeat it for each."""
     max_attention: float = Field(default=0, ge=0, le=1)
     """The share of cases that may need attention, such as 0.05 or 5%."""
     max_failed: float = Field(default=0.01, ge=0, le=1)
@@ -110,12 +115,29 @@ class AgentOptions(JudgeOptions, AgentTarget):
     fresh: bool = False
     """Call the agent afresh even if an interrupted evaluation could resume."""
 
+    def relative_to(self, folder: Path) -> Self:
+        """The same options, with each file that they name looked for in a suite's folder first."""
+
+        def found(name: str | None) -> str | None:
+            return str(folder / name) if name and os.path.isfile(folder / name) else name
+
+        return self.model_copy(
+            update={
+                "agent_folder": self.agent and str(folder / (self.agent_folder or "")),
+                "agent_request": found(self.agent_request),
+                "agent_tools": found(self.agent_tools),
+                "metric": [
+                    f"{name}{sign}{found(file)}" for name, sign, file in (m.rpartition("=") for m in self.metric)
+                ],
+            }
+        )
+
     @field_validator("max_attention", "max_failed", mode="before")
     @classmethod
     def _percent(cls, share: Any) -> Any:
         return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
 
-    @field_validator("agent_header", "metric", "threshold", "ceiling", mode="before")
+    @field_validator("agent_header", "metric", "threshold", mode="before")
     @classmethod
     def _pairs(cls, pairs: Any) -> Any:
         return [f"{name}={value}" for name, value in pairs.items()] if isinstance(pairs, dict) else pairs
@@ -126,7 +148,7 @@ class AgentOptions(JudgeOptions, AgentTarget):
         if self.answers and (called or self.all or self.limit or self.repeat > 1):
             raise ValueError("--answers judges an evaluation as it was run, so give no agent, cases or --repeat.")
         if not self.answers and not called:
-            raise ValueError("Name the agent, with --agent MODULE:FUNCTION or --agent-url URL.")
+            raise ValueError(NO_AGENT)
         if self.no_judge and (self.model or self.panel):
             raise ValueError("Give either a judge model or --no-judge, not both.")
         return self

@@ -1,0 +1,25 @@
+"""Evaluate an agent: snapshot the cases → call the agent and judge its answers → record each metric → report."""
+
+from prefect import flow
+
+from judgeflow.agent.evaluation import open_evaluation
+from judgeflow.agent.options import AgentOptions
+from judgeflow.agent.summary import AgentSummary
+from judgeflow.store import DEFAULT_STORE, Store
+from judgeflow.tasks.agent import call_and_judge_task, record_metrics_task, report_evaluation_task, snapshot_cases_task
+
+
+@flow(name="evaluate-agent", persist_result=False)
+def evaluate_agent(options: AgentOptions, cases: str | None = None, store: str = DEFAULT_STORE) -> AgentSummary:
+    """Run an agent on test cases, and find those that need attention.
+
+    Args:
+        options: The agent, the judge and the thresholds.
+        cases: A file of Prompt,Answer rows; the selected cases when unset.
+        store: Where cases and runs are kept.
+    """
+    kept = Store(store)
+    plan = snapshot_cases_task(cases, options, kept)
+    with open_evaluation(plan, kept) as (run, agent):
+        findings = call_and_judge_task(run, plan, agent)
+        return report_evaluation_task(run, plan, findings, record_metrics_task(run, plan, findings))

@@ -1,0 +1,117 @@
+"""Settle all that an evaluation will do, and refuse bad input, before anything is called."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from judgeflow.agent.attempt import Agent, Attempt
+from judgeflow.agent.case_file import read_case_file
+from judgeflow.agent.cases import Case, selected_cases, stored_cases
+from judgeflow.agent.checks import Check
+from judgeflow.agent.options import AgentOptions, AgentTarget
+from judgeflow.errors import InputError
+from judgeflow.judge.spec import JudgeSpec
+from judgeflow.logs.messages import tool_definitions
+from judgeflow.metrics.scorer_source import scorer_hash
+from judgeflow.read.cells import load_json
+from judgeflow.read.source import Dataset
+from judgeflow.store import Store
+
+MAX_CALLS = 200_000
+# These change how fast the answers come, not which agent gives them.
+PACE = {"agent_timeout", "agent_concurrency", "agent_retries"}
+
+
+class Plan:
+    """The cases are a copy, so editing the stored ones cannot disturb the run.
+
+    A plain class, because Prefect would walk through a dataclass or a model.
+    """
+
+    def __init__(
+        self, options: AgentOptions, checks: list[Check], cases: list[Case], *, source: str, agent: str, repeat: int
+    ) -> None:
+        self.options, self.checks, self.cases = options, checks, cases
+        self.source, self.agent, self.repeat = source, agent, repeat
+        self.tools = _read_tools(options.agent_tools) if options.agent_tools else []
+        # The evaluation that this one resumes or judges again, and the attempts taken from it.
+        self.parent: str | None = None
+        self.earlier: dict[int, Attempt] = {}
+        self.calls = len(cases) * repeat
+        if self.calls > MAX_CALLS:
+            raise InputError(f"{self.calls:,} calls are over the limit of {MAX_CALLS:,}. Lower --repeat or --limit.")
+
+    def case_at(self, position: int) -> Case:
+        return self.cases[position % len(self.cases)]
+
+    def attempt_at(self, position: int) -> int:
+        return position // len(self.cases) + 1
+
+    def in_order(self, positions: Iterable[int]) -> list[int]:
+        """In the cases' order, with each case's attempts together."""
+        return sorted(positions, key=lambda position: (position % len(self.cases), position))
+
+    @property
+    def model_specs(self) -> list[JudgeSpec]:
+        """The metrics that a model judges, among them the inputs of composite ones."""
+        return list(_with_voters([check.spec for check in self.checks]))
+
+    @property
+    def model(self) -> str | None:
+        return " + ".join(dict.fromkeys(spec.model for spec in self.model_specs)) or None
+
+    @property
+    def identity(self) -> str:
+        """A hash of the questions and of who answers them, down to a function's code."""
+        options = self.options
+        target = options.model_dump(include=AgentTarget.model_fields.keys() - PACE)
+        code = options.agent and scorer_hash(options.agent, options.agent_folder)
+        template = options.agent_request or ""
+        request = os.path.isfile(template) and Path(template).read_bytes()
+        asked = [case.id for case in self.cases], self.repeat
+        return hashlib.sha256(repr((target, code, request, self.tools, asked)).encode()).hexdigest()[:16]
+
+    def build_agent(self) -> Agent | None:
+        """None where stored answers are judged again."""
+        options = self.options
+        if options.agent_url:
+            from judgeflow.agent.http_agent import HttpAgent
+
+            return HttpAgent(options, self.tools)
+        if options.agent:
+            from judgeflow.agent.function_agent import FunctionAgent
+
+            return FunctionAgent(options)
+        return None
+
+
+def choose_cases(file: "Dataset | None", options: AgentOptions, store: Store) -> tuple[list[Case], str]:
+    """The cases to run, and where they came from."""
+    if file is not None:
+        if options.all:
+            raise InputError("Give either a file or --all, which stands for every stored case.")
+        cases = read_case_file(file, store, sheet=options.sheet, max_mb=options.max_mb)
+        return cases[: options.limit], cases[0].source
+    if cases := stored_cases(store) if options.all else selected_cases(store):
+        return cases[: options.limit], "all stored cases" if options.all else "selected cases"
+    if stored_cases(store):
+        raise InputError("No case is selected. Select some with `judgeflow cases select`, or give --all.")
+    raise InputError("There are no stored cases. Name a file of them, or store one with `judgeflow cases add FILE`.")
+
+
+def _with_voters(specs: Sequence[JudgeSpec]) -> Iterator[JudgeSpec]:
+    for spec in specs:
+        yield from [spec] if spec.voters else _with_voters(spec.parts)
+
+
+def _read_tools(file: str) -> list[Any]:
+    example = 'Write a JSON list such as [{"name": "search", "parameters": {"type": "object"}}].'
+    try:
+        tools = tool_definitions(load_json(Path(file).expanduser().read_text("utf-8-sig")))
+    except (OSError, ValueError) as error:
+        raise InputError(f"--agent-tools: cannot read {file}: {error}. {example}") from None
+    if not tools:
+        raise InputError(f"--agent-tools: {file} defines no tool. {example}")
+    return tools
