@@ -108,7 +108,8 @@ class _Model:
             )
         except (OSError, RuntimeError, ValueError) as error:
             raise InputError(f"Cannot load the embedded judge: {error}. Delete {folder} to make it again.") from None
-        self._letters = {token for token in self._tokenizer.get_vocab() if len(token) == 1}
+        self._ids = self._tokenizer.get_vocab()
+        self._letters = {token for token in self._ids if len(token) == 1}
 
     def tokens(self, text: str) -> list[str]:
         # The space keeps a literal </s> from ending the text.
@@ -131,7 +132,7 @@ class _Model:
             steps = self._translator.translate_batch(
                 prompts, max_batch_size=THREAD_ROWS, beam_size=1, max_decoding_length=1, return_logits_vocab=True
             )
-            ids = [self._tokenizer.token_to_id(token) for token in firsts]
+            ids = [self._ids[token] for token in firsts]
             logits = np.array([np.asarray(step.logits[0][0])[ids] for step in steps], dtype=float)
         else:
             scored = [

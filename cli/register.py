@@ -1,0 +1,52 @@
+"""judgeflow register"""
+
+from judgeflow.cli.common import Common, Flags, print_json, print_table, say
+from judgeflow.store import Store
+
+
+def register(name: str | None = None, /, *, run: str | None = None, common: Flags[Common] = Common()) -> int:
+    """Make a trained student usable as --model student:NAME, and write its model card.
+
+    Example: judgeflow register topic
+
+    Args:
+        name: The name given to distill. Leave it out to list the registered students.
+        run: The run of distill whose student to register; the latest when left out.
+    """
+    from judgeflow.cli.distill import print_card
+    from judgeflow.report.page import render
+    from judgeflow.runs.lookup import find_run
+    from judgeflow.student import registry
+
+    store = common.open_store()
+    if name is None:
+        _list_students(store, common)
+        return 0
+    card = registry.register(store, name.removeprefix("student:"), run and find_run(store, run))
+    key, described = registry.model_card_key(card), card.described()
+    if not store.exists(key):
+        store.write(key, render("model_card.html", card=card, detail=described))
+    if common.as_json:
+        print_json({**described, "model": f"student:{card.reference}", "model_card": store.address(key)})
+        return 0
+    print_card(described, [("Model card", store.address(key))])
+    say()
+    say(f"Registered {card.reference}. Use --model student:{card.name}, or add --cascade {card.name} to a model.")
+    return 0
+
+
+def _list_students(store: Store, common: Common) -> None:
+    from judgeflow.runs.wording import score_text
+    from judgeflow.student.registry import registered_versions, student_names
+
+    cards = [card for name in student_names(store) for card in registered_versions(store, name)]
+    if common.as_json:
+        print_json([card.described() for card in cards])
+    elif not cards:
+        say("No student is registered. Train one with `judgeflow distill`, then run `judgeflow register NAME`.")
+    else:
+        rows = (
+            [card.reference, card.metric.name, card.metric_version, score_text(card.contenders[0].score), card.run_id]
+            for card in cards
+        )
+        print_table(["Student", "Metric", "Metric version", "Score", "Run"], rows)

@@ -1,0 +1,84 @@
+"""Fetch a sentence encoder, and make its answer for a text independent of the texts around it."""
+
+import io
+from functools import lru_cache
+from typing import Any
+from zipfile import ZipFile, ZipInfo
+
+import numpy as np
+
+from judgeflow.errors import InputError
+from judgeflow.judge.local_files import model_file
+from judgeflow.student.encoder import GRAPH, TOKENIZER, Encoder
+
+WEIGHTS = "onnx/model_quantized.onnx"
+
+
+@lru_cache(maxsize=1)
+def fetch_encoder(name: str) -> Encoder:
+    """`name` is a model on the Hugging Face hub, or a folder laid out like one."""
+    weights = model_file(name, WEIGHTS, notice=f"Downloading the sentence encoder {name}. This happens once.")
+    tokenizer, package = model_file(name, TOKENIZER), io.BytesIO()
+    try:
+        with ZipFile(package, "w") as files:
+            # A bare ZipInfo has a fixed date, so the same encoder is always the same bytes.
+            files.writestr(ZipInfo(GRAPH), _scaled_per_token(weights.read_bytes()))
+            files.writestr(ZipInfo(TOKENIZER), tokenizer.read_bytes())
+        encoder = Encoder(package.getvalue())
+        if encoder.encode(["a trial"])[0][1].ndim != 2:
+            raise ValueError("it gives no vector for each token")
+    # onnx, onnxruntime and tokenizers share no exception class.
+    except Exception as error:
+        raise InputError(
+            f"{name} is not a sentence encoder that judgeflow can run: {error}. "
+            f"Name a BERT-style model with {WEIGHTS} and {TOKENIZER}."
+        ) from None
+    return encoder
+
+
+def _scaled_per_token(published: bytes) -> bytes:
+    """The model with activations quantized token by token.
+
+    As published, it picks one scale for a whole batch, so a row's verdict would depend on its neighbours.
+    """
+    import onnx
+    from onnx.helper import make_node
+
+    model: Any = onnx.load_from_string(published)
+    constants = {"one": np.float32(1), "step": np.float32(1 / 127), "zero": np.uint8(128), "last": np.array([-1])}
+    model.graph.initializer.extend(
+        onnx.numpy_helper.from_array(np.asarray(value), f"jf.{name}") for name, value in constants.items()
+    )
+    axes_are_input = any(entry.version >= 18 for entry in model.opset_import if not entry.domain)
+    nodes, scale_of = [], {}
+    for node in model.graph.node:
+        # The exporter writes DynamicQuantizeLinear, MatMulInteger, Cast, Mul; the token's scale follows that chain.
+        scale = scale_of.get(node.input[0]) if node.input else None
+        if node.op_type == "DynamicQuantizeLinear":
+            (values,), (bytes_, batch_scale, zero) = node.input, node.output
+            size, peak, scale, scaled = (f"{bytes_}.{part}" for part in ("size", "peak", "scale", "scaled"))
+            scale_of[bytes_] = scale
+            nodes += [
+                make_node("Abs", [values], [size]),
+                make_node("ReduceMax", [size, "jf.last"], [peak])
+                if axes_are_input
+                else make_node("ReduceMax", [size], [peak], axes=[-1]),
+                make_node("Mul", [peak, "jf.step"], [scale]),
+                make_node("Div", [values, scale], [scaled]),
+                make_node("QuantizeLinear", [scaled, "jf.one", "jf.zero"], [bytes_]),
+                make_node("Identity", ["jf.one"], [batch_scale]),
+                make_node("Identity", ["jf.zero"], [zero]),
+            ]
+        elif scale and node.op_type == "Mul":
+            (product,) = node.output
+            node.output[0] = f"{product}.unscaled"
+            nodes += [node, make_node("Mul", [node.output[0], scale], [product])]
+        else:
+            if scale and node.op_type not in ("MatMulInteger", "Cast"):
+                raise ValueError(f"its quantized operator {node.op_type} is not supported")
+            if scale:
+                scale_of[node.output[0]] = scale
+            nodes.append(node)
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    return bytes(model.SerializeToString())
