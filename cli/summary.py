@@ -44,8 +44,8 @@ def exit_code(summaries: Sequence[RunSummary], max_failed: float, gate: Gate = G
     code = 0
     for summary in summaries:
         if problem := too_many_failed(summary, max_failed):
-            remedy = f" Ask again with: judgeflow runs retry {summary.run_id}" if summary.usage.requests else ""
-            log.error("%s%s", problem, remedy)
+            retryable = summary.kind == "test" and summary.usage.requests
+            log.error("%s%s", problem, f" Ask again with: judgeflow runs retry {summary.run_id}" if retryable else "")
             code = 3
         elif problem := missed_gate(gate, summary):
             log.error("%s", problem)

@@ -5,10 +5,11 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, Flags
+from judgeflow.cli.score import SCORING_IMPORTS
 from judgeflow.cli.summary import exit_code, show_runs
 from judgeflow.options import DatasetTestOptions
 
-JUDGING_IMPORTS = ["judgeflow.validate.expectations", "sklearn.metrics", "judgeflow.endpoint.chat"]
+JUDGING_IMPORTS = [*SCORING_IMPORTS, "judgeflow.endpoint.chat"]
 
 
 def test(

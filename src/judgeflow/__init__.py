@@ -1,6 +1,22 @@
 """Find out whether an LLM judge can be trusted, and when that changes."""
 
 import os
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from judgeflow.errors import CutShort, InputError, JudgeflowError
+
+__all__ = [
+    "CutShort",
+    "InputError",
+    "JudgeflowError",
+    "Metric",
+    "Result",
+    "judge_one",
+    "open_run",
+    "score_values",
+    "test",
+]
 
 # Set before any dependency is imported, since each reads its switch once.
 for _name, _value in {
@@ -10,3 +26,17 @@ for _name, _value in {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
 }.items():
     os.environ.setdefault(_name, _value)
+
+if TYPE_CHECKING:
+    from judgeflow.api import Result, judge_one, open_run, score_values, test
+    from judgeflow.metrics.metric import Metric
+else:
+
+    def __getattr__(name: str) -> object:
+        """The API is imported on first use, so that the command starts quickly."""
+        if name not in __all__:
+            raise AttributeError(f"module 'judgeflow' has no attribute {name!r}")
+        return getattr(import_module("judgeflow.api"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -26,15 +26,26 @@ class Options(BaseModel):
     )
 
 
-class JudgeOptions(Options):
-    """Who judges."""
+class CallOptions(Options):
+    """How an endpoint is called."""
 
+    base_url: BaseUrl | None = None
+    """An OpenAI-compatible endpoint; its key is JUDGEFLOW_API_KEY."""
+    max_tokens: int | None = Field(default=None, ge=1)
+    """The longest reply; sent only when set."""
+    concurrency: int | None = Field(default=None, ge=1)
+    """The most requests in flight; found automatically when unset."""
+    rpm: float | None = Field(default=None, gt=0)
+    """The most requests a minute."""
+    timeout: float | None = Field(default=None, gt=0)
+    """Seconds to wait for one reply; 120 when unset."""
+
+
+class _Judges(Options):
     model: str | None = None
     """The judge: a model at the endpoint, local, or student:NAME."""
     provider: str | None = None
     """A provider named in judgeflow.yaml."""
-    base_url: BaseUrl | None = None
-    """An OpenAI-compatible endpoint; its key is JUDGEFLOW_API_KEY."""
     judges: int | None = Field(default=None, ge=1, le=99)
     """How many judges vote; an odd number."""
     panel: list[str] = []
@@ -49,19 +60,25 @@ class JudgeOptions(Options):
     """Sent only when set."""
     reasoning_effort: str | None = None
     """Sent only when set."""
-    max_tokens: int | None = Field(default=None, ge=1)
-    """The longest reply; sent only when set."""
-    concurrency: int | None = Field(default=None, ge=1)
-    """The most requests in flight; found automatically when unset."""
-    rpm: float | None = Field(default=None, gt=0)
-    """The most requests a minute."""
-    timeout: float | None = Field(default=None, gt=0)
-    """Seconds to wait for one reply; 120 when unset."""
 
 
-class RunOptions(JudgeOptions):
-    """How a run is carried out."""
+class JudgeOptions(CallOptions, _Judges):
+    """Who judges, and how they are called."""
 
+
+class Tolerance(Options):
+    """How many rows may fail."""
+
+    max_failed: float = Field(default=0.01, ge=0, le=1)
+    """The share of rows that may get no verdict, such as 0.05 or 5%."""
+
+    @field_validator("max_failed", mode="before")
+    @classmethod
+    def _percent(cls, share: Any) -> Any:
+        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
+
+
+class _Effort(Tolerance):
     workers: int | None = Field(default=None, ge=1)
     """Judge on a local Dask cluster with this many processes."""
     dask_address: str | None = None
@@ -70,19 +87,21 @@ class RunOptions(JudgeOptions):
     """Use the Batch API: half the price, within a day."""
     max_cost: float | None = Field(default=None, gt=0)
     """Stop, resumably, at this many US dollars."""
-    max_failed: float = Field(default=0.01, ge=0, le=1)
-    """The share of rows that may get no verdict, such as 0.05 or 5%."""
+
+
+class RetryOptions(_Effort, CallOptions):
+    """What may differ when failed rows are asked again. The judge stays the same."""
+
+
+class RunOptions(_Effort, JudgeOptions):
+    """How a run is carried out."""
+
     reuse: bool = False
     """Take the verdicts of unchanged rows from earlier runs."""
     fresh: bool = False
     """Start afresh even if an interrupted run could resume."""
     dry_run: bool = False
     """Check the input and estimate the cost, with no calls."""
-
-    @field_validator("max_failed", mode="before")
-    @classmethod
-    def _percent(cls, share: Any) -> Any:
-        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
 
     def after_spending(self, cost: float) -> Self:
         """The options for a job's next run: one cap covers them all."""
@@ -126,3 +145,7 @@ class Gate(Options):
 
 class DatasetTestOptions(Gate, RunOptions, DatasetOptions):
     """The options of a dataset test."""
+
+
+class ScoreOptions(Gate, Tolerance, DatasetOptions):
+    """The options for scoring with no calls."""

@@ -55,10 +55,14 @@ class JudgeSpec(BaseModel):
     reasoning_effort: str | None = None
     max_tokens: int | None = None
     timeout: float = DEFAULT_TIMEOUT
+    made_by: str | None = None
+    """For verdicts made elsewhere: the column that held them."""
 
     @property
     def model(self) -> str | None:
-        """Who judges, in a few words; unknown for verdicts made elsewhere."""
+        """Who judges, in a few words."""
+        if self.made_by:
+            return self.made_by
         return " + ".join(dict.fromkeys(voter.model for voter in self.voters)) or self.metric.scorer
 
     @property
@@ -75,7 +79,7 @@ class JudgeSpec(BaseModel):
         seats = [(voter.model, voter.endpoint and voter.endpoint.base_url) for voter in self.voters]
         question = self.metric.version, instructions(self.metric) if self.voters else None
         settings = question, seats, self.sampling
-        around = [part.identity for part in self.parts], self.cascade
+        around = [part.identity for part in self.parts], self.cascade, self.made_by
         return hashlib.sha256(repr((settings, around)).encode()).hexdigest()[:16]
 
     def pinned(self, store: Store) -> "JudgeSpec":

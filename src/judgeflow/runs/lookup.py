@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 # Parts of another run, which users reach through that one.
-INNER_KINDS = {"agent_metric"}
+INNER_KINDS = {"agent_metric", "held_out"}
 
 
 def find_run(store: Store, name: str) -> str:

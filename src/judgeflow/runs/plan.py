@@ -48,10 +48,10 @@ def open_run(
     retry: bool = False,
 ) -> Iterator[tuple[Run, Job]]:
     """With `retry`, the parent's verdicts are kept and only its failed rows are left to judge."""
-    _check_cap(spec, options)
+    check_options(spec, options)
     details = {**(details or {}), **({"batch": True} if options.batch else {})}
     wanted = new_manifest(kind, spec.metric.name, spec, snapshot, parent, details)
-    earlier = None if options.fresh else _interrupted_twin(store, wanted)
+    earlier = None if options.fresh else interrupted_twin(store, wanted)
     probes = _probe(store, spec, earlier) if earlier and not options.batch else []
     run = take_over(store, earlier) if earlier and _same_model(store, earlier, probes) else None
     if run:
@@ -84,7 +84,11 @@ def _job(run: Run, spec: JudgeSpec, options: RunOptions) -> Job:
     return Job(run.store, run.id, run.lease.number, spec, run.snapshot, options.max_cost, spent, row_cost)
 
 
-def _check_cap(spec: JudgeSpec, options: RunOptions) -> None:
+def check_options(spec: JudgeSpec, options: RunOptions) -> None:
+    if sum(map(bool, (options.batch, options.workers, options.dask_address))) > 1:
+        raise InputError("--batch, --workers and --dask-address each choose where rows are judged. Give one of them.")
+    if options.batch and (spec.cascade or not spec.voters or not all(voter.endpoint for voter in spec.voters)):
+        raise InputError("--batch takes only models at an endpoint: no code metric, student or embedded judge.")
     if options.max_cost and (unpriced := [voter.model for voter in spec.all_voters if not price_of(voter)]):
         raise InputError(
             f"--max-cost needs a price for {unpriced[0]}. Add it to judgeflow.yaml, in dollars for a million tokens:\n"
@@ -92,7 +96,7 @@ def _check_cap(spec: JudgeSpec, options: RunOptions) -> None:
         )
 
 
-def _interrupted_twin(store: Store, wanted: Manifest) -> Manifest | None:
+def interrupted_twin(store: Store, wanted: Manifest) -> Manifest | None:
     """The latest run of the same judge on the same rows, if it was left unfinished not long ago."""
     alike = Entry.of(wanted)[1:]
     run_id = next((entry.run_id for entry in entries(store) if entry[1:] == alike), None)

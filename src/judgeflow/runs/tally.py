@@ -1,11 +1,14 @@
 """Sum up a run from its results: counts, cost and score."""
 
+import logging
 from collections import Counter
+from collections.abc import Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgeflow.judge.protocol import Status
+from judgeflow.judge.spec import STUDENT
 from judgeflow.judge.voting import SEPARATOR
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.parts import USAGE_COLUMNS
@@ -16,6 +19,8 @@ from judgeflow.score.verdicts import score_verdicts
 
 _SCORED = ["value", "label", "status", "group"]
 _DESCRIBED = ["served_model", "fingerprint", "reply_mode", "latency_ms", "reused", *USAGE_COLUMNS]
+
+log = logging.getLogger(__name__)
 
 
 def tally(run: Run) -> RunSummary:
@@ -48,12 +53,25 @@ def tally(run: Run) -> RunSummary:
         median_latency_ms=pc.approximate_median(table["latency_ms"]).as_py(),
         results=run.store.address(run.key(RESULTS)),
     )
-    if run.spec.cascade:
+    for warning in _cautions(run, summary):
+        log.warning("%s", warning)
+        summary.warnings.append(warning)
+    return summary
+
+
+def _cautions(run: Run, summary: RunSummary) -> Iterator[str]:
+    spec = run.spec
+    if spec.cascade:
         from judgeflow.student.cascade import cascade_details
 
-        summary.details["cascade"], warnings = cascade_details(run.store, run.spec, run.key(RESULTS))
-        summary.warnings += warnings
-    return summary
+        summary.details["cascade"], drift = cascade_details(run.store, spec, run.key(RESULTS))
+        yield from drift
+    if spec.cascade or any(voter.model.startswith(STUDENT) for voter in spec.voters):
+        from judgeflow.student.seen_rows import seen_row_warnings
+
+        yield from seen_row_warnings(run.store, spec, run.key(RESULTS))
+    elif spec.voters and len(summary.served_models) > len(set(spec.voters)):
+        yield f"These verdicts come from several models: {', '.join(summary.served_models)}."
 
 
 def _first_reason(run: Run, failures: Counter[str]) -> str | None:

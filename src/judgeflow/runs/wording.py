@@ -39,6 +39,10 @@ def facts(summary: RunSummary) -> list[tuple[str, str]]:
         return [("Rows", f"{summary.rows:,}, all valid"), ("Estimate", spend_text(summary.usage)), ("", note)]
     lines = _score_facts(summary.scorecard) if summary.scorecard else []
     lines.append(("Rows", _rows_text(summary)))
+    if logs := summary.details.get("logs"):
+        from judgeflow.logs.wording import logs_facts
+
+        lines += logs_facts(logs)
     if summary.failures:
         kinds = ", ".join(f"{count:,} {status}" for status, count in summary.failures.items())
         lines.append(("Failed", f"{kinds}. {summary.failure_example or ''}".strip()))

@@ -1,0 +1,151 @@
+"""judgeflow runs"""
+
+import logging
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from judgeflow.cli.common import Common, Flags, command_group, print_json, print_table, say
+from judgeflow.cli.summary import exit_code, print_summary, show_runs
+from judgeflow.errors import InputError
+from judgeflow.options import RetryOptions
+from judgeflow.runs.lookup import find_run, list_runs, load_summary, results_key
+from judgeflow.runs.record import RunSummary
+from judgeflow.runs.wording import SCORE_NAMES, counted, figure
+
+app = command_group("runs", "List, show, export and retry runs.\n\nExample: judgeflow runs show latest")
+app.command("judgeflow.cli.history:history", name="history", help="Chart a metric's score over time.")
+app.command("judgeflow.cli.baseline:baseline", name="baseline", help="Make a run the baseline of its test.")
+app.command("judgeflow.cli.suspects:suspects", name="suspects", help="Rank the rows whose label is likely wrong.")
+
+log = logging.getLogger(__name__)
+
+
+@app.command(name="list")
+def list_(
+    *,
+    metric: str | None = None,
+    limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 50,
+    every: Annotated[bool, Parameter(name="--all")] = False,
+    common: Flags[Common] = Common(),
+) -> None:
+    """List runs, newest first.
+
+    Example: judgeflow runs list --metric grounded
+
+    Args:
+        metric: Only the runs of the metric with this name.
+        limit: The most runs to list.
+        every: List every run.
+    """
+    store = common.open_store()
+    found = list_runs(store, name=metric, limit=None if every else limit + 1)
+    shown = found if every else found[:limit]
+    if common.as_json:
+        print_json(shown)
+    elif shown:
+        print_table(["Run", "Kind", "Name", "Judge", "Status", "Rows", "Failed", "Score"], map(_row, shown))
+    else:
+        say(f"There are no such runs in {store.url}. Make one with `judgeflow demo` or `judgeflow test`.")
+    if len(shown) < len(found):
+        log.info("These are the newest %s; add --all for the rest.", limit)
+
+
+@app.command
+def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
+    """Show a run's result.
+
+    Example: judgeflow runs show latest
+
+    Args:
+        run: A run's id, a unique start or end of one, or latest.
+    """
+    store = common.open_store()
+    summary = load_summary(store, find_run(store, run))
+    if common.as_json:
+        print_json(summary)
+        return
+    for warning in summary.warnings:
+        log.warning("%s", warning)
+    if summary.kind == "agent" and summary.results:
+        from judgeflow.cli.agent import print_evaluation
+
+        print_evaluation(summary)
+    elif summary.kind == "tune" and summary.report:
+        from judgeflow.cli.tune import print_tuning
+        from judgeflow.tune.record import TuneSummary
+
+        print_tuning(TuneSummary.model_validate(summary.model_dump()))
+    else:
+        started = f"{summary.started_at.astimezone():%Y-%m-%d %H:%M} by {summary.started_by}"
+        print_summary(summary, [("Started", started), *([("Parent", summary.parent)] if summary.parent else [])])
+
+
+@app.command
+def export(
+    run: str = "latest",
+    out: Annotated[str | None, Parameter(name=("--out", "--output", "-o"))] = None,
+    *,
+    common: Flags[Common] = Common(),
+) -> None:
+    """Write a run's results as CSV that is safe to open in a spreadsheet.
+
+    Example: judgeflow runs export latest --out results.csv
+
+    Args:
+        run: A run's id, a unique start or end of one, or latest.
+        out: The file or URL to write. Without it, the CSV goes to standard output; with --json, to RUN.csv.
+    """
+    import pyarrow.parquet as pq
+
+    from judgeflow.read.sheet import write_csv
+
+    store = common.open_store()
+    run_id = find_run(store, run)
+    if out and out.lower().endswith((".xlsx", ".parquet", ".json", ".jsonl")):
+        raise InputError(f"The export is CSV, so {out} would mislead. Give a name that ends in .csv.")
+    out = out or (f"{run_id}.csv" if common.as_json else None)
+    with store.open(results_key(store, run_id)) as file:
+        results = pq.ParquetFile(file)
+        groups = (results.read_row_group(index).to_pydict() for index in range(results.num_row_groups))
+        rows = (row for group in groups for row in zip(*group.values(), strict=True))
+        written = write_csv(out or sys.stdout, results.schema_arrow.names, rows)
+    if common.as_json:
+        print_json({"run_id": run_id, "rows": written, "path": out})
+    elif out:
+        say(f"Wrote {counted(written, 'row')} to {out}")
+
+
+@app.command
+def retry(
+    run: str = "latest", /, *, options: Flags[RetryOptions] = RetryOptions(), common: Flags[Common] = Common()
+) -> int:
+    """Ask again for a run's failed rows only. The result is a child run.
+
+    Example: judgeflow runs retry latest --timeout 300
+
+    Args:
+        run: A run's id, a unique start or end of one, or latest.
+    """
+    from judgeflow.flows.launch import run_flow
+
+    store = common.open_store()
+    summary = load_summary(store, find_run(store, run))
+    if summary.status == "completed":
+        log.info("Run %s has no failed rows.", summary.run_id)
+    else:
+        preload = ["sklearn.metrics", "judgeflow.endpoint.chat"]
+        summary = run_flow(
+            "judgeflow.flows.retry:retry_run", store, preload=preload, run=summary.run_id, options=options
+        )
+    show_runs([summary], common)
+    return exit_code([summary], options.max_failed)
+
+
+def _row(run: RunSummary) -> list[object]:
+    score = run.score
+    text = (
+        f"{SCORE_NAMES[score.name]} {figure(score.value)} ({figure(score.low)}–{figure(score.high)})" if score else ""
+    )
+    return [run.run_id, run.kind, run.name, run.model, run.status, f"{run.rows:,}", f"{run.failed:,}", text]

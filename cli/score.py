@@ -1,0 +1,46 @@
+"""judgeflow score"""
+
+from judgeflow.cli.common import Common, Flags
+from judgeflow.cli.summary import exit_code, show_runs
+from judgeflow.errors import InputError
+from judgeflow.options import ScoreOptions
+
+SCORING_IMPORTS = ["judgeflow.validate.expectations", "sklearn.metrics"]
+
+
+def score(
+    metric_or_run: str,
+    dataset: str | None = None,
+    /,
+    *,
+    values: str | None = None,
+    options: Flags[ScoreOptions] = ScoreOptions(),
+    common: Flags[Common] = Common(),
+) -> int:
+    """Score verdicts made elsewhere, or rescore a run against corrected labels. It makes no calls.
+
+    Example: judgeflow score grounded.yaml labelled.csv --values gpt4
+
+    Example: judgeflow score latest corrections.csv
+
+    Args:
+        metric_or_run: A metric, with --values; otherwise a run.
+        dataset: The table. For a run, its corrected labels; its own dataset is read again if this is left out.
+        values: The column that holds the verdicts.
+    """
+    from judgeflow.flows.launch import run_flow
+    from judgeflow.runs.lookup import find_run
+
+    store = common.open_store()
+    if values and not dataset:
+        raise InputError("--values needs a table: judgeflow score METRIC DATASET --values COLUMN.")
+    if values:
+        flow, parameters = "score_verdicts", {"metric": metric_or_run, "dataset": dataset, "values": values}
+    else:
+        try:
+            flow, parameters = "rescore_run", {"run": find_run(store, metric_or_run), "labels": dataset}
+        except InputError as error:
+            raise InputError(f"{error} To score a column of verdicts by a metric, name it with --values.") from None
+    summary = run_flow(f"judgeflow.flows.score:{flow}", store, preload=SCORING_IMPORTS, options=options, **parameters)
+    show_runs([summary], common)
+    return exit_code([summary], options.max_failed, options)
