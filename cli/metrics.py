@@ -98,7 +98,7 @@ def new(
     /,
     *,
     start: Annotated[str | None, Parameter(name="--from")] = None,
-    draft: Flags[Draft] = Draft(),
+    draft: Annotated[Flags[Draft], Parameter(allow_leading_hyphen=True)] = Draft(),
     common: Flags[Common] = Common(),
 ) -> None:
     """Write a metric file, from flags or from another metric.

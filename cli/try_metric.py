@@ -1,10 +1,16 @@
 """judgeflow try"""
 
 import logging
+from typing import Annotated
+
+from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, Flags, print_facts, print_json
 from judgeflow.judge.example import Example
 from judgeflow.options import JudgeOptions
+
+# An answer may open with a bullet or a minus sign, and is text all the same.
+AS_TYPED = Parameter(allow_leading_hyphen=True)
 
 log = logging.getLogger(__name__)
 
@@ -13,7 +19,7 @@ def try_metric(
     metric: str,
     /,
     *,
-    example: Flags[Example] = Example(),
+    example: Annotated[Flags[Example], AS_TYPED] = Example(),
     options: Flags[JudgeOptions] = JudgeOptions(),
     common: Flags[Common] = Common(),
 ) -> int:

@@ -114,11 +114,29 @@ def test_what_cannot_be_imported_is_refused(source, cause):
         call_each("broken:f", [], timeout=1)
 
 
-@pytest.mark.parametrize(("module", "hang"), [("light", "spin"), ("threaded", "sleep")])
-def test_a_hung_worker_does_not_outlive_a_killed_command(module, hang):
+def test_workers_end_when_idle_and_return_when_needed(monkeypatch):
+    monkeypatch.setattr("judgeflow.judge.isolated.IDLE_SECONDS", 0.05)
+
+    async def calls():
+        async with IsolatedFunction("os:getpid", timeout=60) as function:
+            first = (await function.call()).value
+            while not has_ended(first):  # noqa: ASYNC110
+                await asyncio.sleep(0.05)
+            await asyncio.sleep(0.1)
+            return first, (await function.call()).value
+
+    first, second = loop.run(calls())
+    assert second not in (first, None)
+
+
+@pytest.mark.parametrize(
+    ("module", "hang", "timeout"), [("light", "spin", 600), ("threaded", "sleep", 600), ("threaded", "spin", 1)]
+)
+def test_a_hung_worker_does_not_outlive_a_killed_command(module, hang, timeout):
     script = (
         "import asyncio\nfrom judgeflow.judge.isolated import IsolatedFunction\n"
-        f"async def main(): await IsolatedFunction('{module}:act', timeout=600).call('{hang}')\nasyncio.run(main())"
+        f"async def main(): await IsolatedFunction('{module}:act', timeout={timeout}).call('{hang}')\n"
+        "asyncio.run(main())"
     )
     with subprocess.Popen([sys.executable, "-c", script]) as command:
         while not (os.path.exists(hang) and Path(hang).read_text()):

@@ -82,6 +82,8 @@ def test_the_shape_picks_the_fields(keys, fields):
         ("output: discrete\nrange: [4, 1]\nprompt: x", "lowest first"),
         ("output: discrete\nrange: [1, 2, 3]\nprompt: x", "lowest and the highest"),
         ("output: boolean\nscorer: checks.py:short", "module:function"),
+        (POLITE + 'description: "\\ud800"', "not text"),
+        ("output: discrete\nrange: [0, 99999999999999999999]\nprompt: x", "must lie within"),
         (POLITE + "judges: 2", "odd number"),
         (POLITE + "shap: rag", "Did you mean 'shape'"),
         (POLITE + "prompt: Again.", "set twice"),

@@ -60,14 +60,14 @@ class Trial(BaseModel):
 
 def try_example(metric: Metric, example: Example, options: JudgeOptions, store: Store) -> Trial:
     fields = example_fields(metric, example)
-    judge = build_judge(judge_spec(metric, options), store)
+    judge = build_judge(judge_spec(metric, options).pinned(store), store)
     [outcome] = loop.run(judge_all(judge, [Row(0, fields)]))
     return Trial.model_validate(asdict(outcome))
 
 
 def example_fields(metric: Metric, example: Example) -> Fields:
     """What is typed wins over a file, which wins over a log."""
-    typed = {name: value for name in FIELD_NAMES if (value := getattr(example, name))}
+    typed = {name: value for name in FIELD_NAMES if (value := getattr(example, name)) not in (None, [])}
     if unseen := [name for name in typed if name not in metric.fields]:
         remedy = "set `reference: true`" if unseen == ["reference"] else "change its `shape`"
         log.warning(f"{metric.name} does not read {', '.join(unseen)}. For the judge to see that, {remedy}.")

@@ -1,5 +1,10 @@
 """One example to try a metric on, for flags and the deployment's form."""
 
+import json
+from typing import Any
+
+from pydantic import field_validator
+
 from judgeflow.options import Options
 
 
@@ -22,3 +27,10 @@ class Example(Options):
     """A JSON file with these fields as its keys, or with a list of messages."""
     log: str | None = None
     """A log file in any format that `logs import` reads; its latest span, trace or session is judged."""
+
+    @field_validator("documents", mode="before")
+    @classmethod
+    def _as_texts(cls, given: Any) -> Any:
+        """The command line and the form both decode what looks like JSON."""
+        items = given if isinstance(given, list) else [given]
+        return [json.dumps(item, ensure_ascii=False) if isinstance(item, list | dict) else item for item in items]

@@ -46,7 +46,7 @@ class IsolatedFunction:
     def __init__(
         self, target: str, *, timeout: float, concurrency: int | None = None, folders: Sequence[str] = ()
     ) -> None:
-        self._launcher = Launcher(target, folders)
+        self._launcher = Launcher(target, folders, timeout)
         self._timeout = timeout
         self._concurrency = concurrency
         self._waiting: deque[Call] = deque()

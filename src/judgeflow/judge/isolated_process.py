@@ -42,8 +42,9 @@ class Worker:
 class Launcher:
     """Imports the module once and forks light workers from it; failing that, each worker imports it."""
 
-    def __init__(self, target: str, folders: Sequence[str]) -> None:
+    def __init__(self, target: str, folders: Sequence[str], timeout: float) -> None:
         self._target = target
+        self._timeout = timeout
         self._cwd = os.getcwd()
         self._path = [*folders, self._cwd, *sys.path]
         self._lock = asyncio.Lock()
@@ -98,10 +99,10 @@ class Launcher:
             return await process.wait()
 
         worker = Worker(process.stdout, process.stdin, end)
-        setup = {"target": self._target, "path": self._path, "parent": os.getpid(), "control": None}
+        setup = {"target": self._target, "path": self._path, "parent": os.getpid(), "timeout": self._timeout}
+        setup["control"] = theirs and theirs.fileno()
         if theirs:
-            with theirs:
-                setup["control"] = theirs.fileno()
+            theirs.close()
         reply: dict[str, Any] = {}
         try:
             worker.writer.write(json.dumps(setup).encode() + b"\n")

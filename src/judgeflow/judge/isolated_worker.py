@@ -24,6 +24,9 @@ from typing import IO, Any
 
 MAX_REPLY_BYTES = 2**26
 MAX_ERROR_CHARACTERS = 2000
+GRACE_SECONDS = 5
+
+_alarm = getattr(signal, "alarm", lambda seconds: 0)
 
 
 def main() -> None:
@@ -52,9 +55,9 @@ def main() -> None:
     forks = setup["control"] is not None and threading.active_count() == 1 and _open_files() <= before
     _send(replies, {"signature": signature, "forks": forks})
     if forks:
-        _fork_on_request(function, socket.socket(fileno=setup["control"]), replies)
+        _fork_on_request(function, socket.socket(fileno=setup["control"]), replies, setup["timeout"])
     else:
-        _serve(function, requests, replies, setup["parent"])
+        _serve(function, requests, replies, setup["parent"], setup["timeout"])
 
 
 def _signature(function: Callable[..., Any]) -> dict[str, Any]:
@@ -72,7 +75,7 @@ def _open_files() -> set[str]:
     return set(os.listdir("/proc/self/fd")) if os.path.isdir("/proc/self/fd") else set()
 
 
-def _fork_on_request(function: Callable[..., Any], control: socket.socket, replies: IO[bytes]) -> None:
+def _fork_on_request(function: Callable[..., Any], control: socket.socket, replies: IO[bytes], timeout: float) -> None:
     """A request is a socket for a new worker, or the id of a worker to end."""
     workers: set[int] = set()
     template = os.getpid()
@@ -98,7 +101,7 @@ def _fork_on_request(function: Callable[..., Any], control: socket.socket, repli
                     if "numpy.random" in sys.modules:
                         # Otherwise every worker would draw the same numbers.
                         sys.modules["numpy.random"].seed()
-                    _serve(function, channel.makefile("rb"), channel.makefile("wb"), template)
+                    _serve(function, channel.makefile("rb"), channel.makefile("wb"), template, timeout)
                 finally:
                     os._exit(1)
     finally:
@@ -106,16 +109,19 @@ def _fork_on_request(function: Callable[..., Any], control: socket.socket, repli
             kill_group(pid)
 
 
-def _serve(function: Callable[..., Any], requests: IO[bytes], replies: IO[bytes], parent: int) -> None:
+def _serve(function: Callable[..., Any], requests: IO[bytes], replies: IO[bytes], parent: int, timeout: float) -> None:
     _end_with(parent, threading.Event())
     for line in requests:
         args, kwargs = json.loads(line)
         started = time.perf_counter()
+        # If the command is killed, this still ends a call that lets no other thread run.
+        _alarm(min(int(timeout) + GRACE_SECONDS, 2**30))
         try:
             value = function(*args, **kwargs)
             reply = {"value": _event_loop().run_until_complete(value) if inspect.isawaitable(value) else value}
         except BaseException as error:
             reply = _failure(error)
+        _alarm(0)
         _send(replies, {**reply, "seconds": time.perf_counter() - started})
 
 

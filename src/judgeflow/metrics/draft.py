@@ -13,7 +13,7 @@ from judgeflow.metrics.text import metric_yaml
 from judgeflow.options import Options
 from judgeflow.store import Store
 
-_FILLER = re.compile(r"true|false|if|whether|the|an?|is|are|does|do|of|to|and|it|how|in|output|input")
+_FILLER = re.compile(r"true|false|if|whether|the|an?|is|are|does|do|of|to|from|and|it|how|in|output|input")
 # What a changed key makes meaningless in the metric that is copied.
 _REPLACES = {
     "output": ("labels", "range"),

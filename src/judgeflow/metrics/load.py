@@ -163,7 +163,7 @@ class _Reader:
     def _input(self, entry: object, source: str, folder: Path, within: tuple[Place, ...]) -> Metric:
         if isinstance(entry, dict):
             return self.build(entry, f"{source}, input {entry.get('name', '')}".strip(), folder, within)
-        if not isinstance(entry, str):
+        if not (isinstance(entry, str) and entry.isprintable()):
             raise InputError(f"{source}: each of `inputs` is a metric's file or name, such as [grounded.yaml, tone].")
         # `locate` would read every candidate, this metric perhaps among them, to see whether they differ.
         first = next(_places(entry, self._store, folder), None)

@@ -8,7 +8,7 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 from pydantic.json_schema import SkipJsonSchema
 
-from judgeflow.metrics.scale import Output, Scale, fold_label
+from judgeflow.metrics.scale import MAX_COUNT, Output, Scale, fold_label
 from judgeflow.metrics.shapes import FIELDS, LEVELS, Level, Shape
 from judgeflow.rows import FIELD_NAMES
 
@@ -16,6 +16,7 @@ from judgeflow.rows import FIELD_NAMES
 _OUTSIDE_VERSION = {"name", "description", "model", "judges", "temperature", "reasoning_effort", "tuned_on"}
 _OUTSIDE_VERSION |= {"higher_is_better", "timeout", "concurrency", "scorer_folder"}
 _ENDPOINT_KEYS = {"base_url", "api_base", "url", "endpoint", "provider", "providers", "api_key", "api_key_env"}
+_NOT_TEXT = re.compile(r"[\x00\ud800-\udfff]")
 
 _scale = lru_cache(maxsize=256)(Scale)
 
@@ -162,7 +163,12 @@ class Metric(BaseModel):
             ),
             (not self.uses_output and self.shape != "rag", "`uses_output: false` goes with the rag shape alone."),
             (self.judges % 2 == 0, "`judges` must be an odd number, so that votes cannot tie."),
-            (not self.name.isprintable(), "`name` must be one line of plain text."),
+            (any(abs(end) > MAX_COUNT for end in self.range or ()), f"`range` must lie within ±{MAX_COUNT:,}."),
+            (
+                bool(_NOT_TEXT.search(f"{self.prompt}{self.description}{self.scorer_folder}{''.join(labels)}")),
+                "It holds a character that is not text. Remove it, or write the character itself in place of \\u.",
+            ),
+            (not (self.name.strip() and self.name.isprintable()), "`name` must be one line of plain text."),
             (bool(self.inputs) and not self.scorer, "`inputs` go with a `scorer`, which combines their values."),
             (
                 len({part.parameter for part in self.inputs}) < len(self.inputs),
