@@ -6,6 +6,7 @@ from judgeflow.metrics.scale import Value
 from judgeflow.score.scorecard import Figures
 
 ALPHA = 0.05
+LISTED = 1000
 Verdict = Literal["worse", "better", "inconclusive"]
 
 
@@ -58,3 +59,22 @@ class Comparison(Figures):
     improved_rows: list[Flip] = []
     """The largest changes first; the counts above include rows past the end of these lists."""
     notes: list[str] = []
+
+
+class Change(Figures):
+    """One way in which two runs were set up differently."""
+
+    what: str
+    base: str
+    new: str
+
+
+class RunComparison(Comparison):
+    """As `judgeflow compare --json` prints it."""
+
+    base_run: str
+    new_run: str
+    changes: list[Change]
+    metrics: dict[str, Comparison] = {}
+    """For agent evaluations: each metric's share of passing answers."""
+    report: str | None = None

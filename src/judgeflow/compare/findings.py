@@ -59,32 +59,24 @@ def _limits(measure: Measure, tallies: tuple[Tally, Tally], groups: Ints, gains:
     return [float(limit) for limit in np.quantile(drawn, [tail, 1 - tail], axis=1).ravel()]
 
 
-def flipped_rows(
-    base: pa.Table, new: pa.Table, base_rows: Ints, new_rows: Ints, gains: Floats, listed: int | None
-) -> dict[str, Any]:
-    """A comparison's counts and lists of the pairs that lost and that gained."""
+def flipped_rows(base: pa.Table, new: pa.Table, gains: Floats, listed: int | None) -> dict[str, Any]:
+    """A comparison's counts and lists of the pairs that lost and gained. `place` is a row's place in its run."""
     found: dict[str, Any] = {}
     for way, change in (("worsened", -gains), ("improved", gains)):
         found[way] = int((change > 0).sum())
         pairs = np.argsort(-change, kind="stable")[: found[way]][:listed]
-        places = base_rows[pairs], new_rows[pairs]
-        found[f"{way}_rows"] = [
-            Flip(
-                row_id=None if (row_id := after.get("row_id", before.get("row_id"))) is None else str(row_id),
-                base_row=base_row,
-                new_row=new_row,
-                label=after.get("label"),
-                base=before["value"],
-                new=after["value"],
-                base_status=before["status"],
-                new_status=after["status"],
-            )
-            for base_row, new_row, before, after in zip(
-                places[0].tolist(),
-                places[1].tolist(),
-                base.take(places[0]).to_pylist(),
-                new.take(places[1]).to_pylist(),
-                strict=True,
-            )
-        ]
+        found[f"{way}_rows"] = list(map(_flip, base.take(pairs).to_pylist(), new.take(pairs).to_pylist()))
     return found
+
+
+def _flip(base: dict[str, Any], new: dict[str, Any]) -> Flip:
+    return Flip(
+        row_id=new.get("row_id", base.get("row_id")),
+        base_row=base["place"],
+        new_row=new["place"],
+        label=new.get("label"),
+        base=base["value"],
+        new=new["value"],
+        base_status=base["status"],
+        new_status=new["status"],
+    )

@@ -5,19 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from judgeflow.compare.comparison import Comparison
+from judgeflow.compare.comparison import LISTED, Comparison
 from judgeflow.compare.findings import flipped_rows, paired_figures
 from judgeflow.compare.measures import f1_measure, rmse_measure
 from judgeflow.compare.pairing import pair_rows
 from judgeflow.errors import InputError
 from judgeflow.metrics.scale import Scale
-from judgeflow.score.agreement import Graded, gradable
+from judgeflow.score.agreement import Graded, Ints, gradable
 from judgeflow.score.resample import effective_groups
 from judgeflow.score.tally import Tally, errors_per_row, highest, row_errors, tally
 
 COLUMNS = ("content_hash", "label", "value", "status", "group")
 """All that a comparison reads. `group` may be absent, and `row_id` is used to name flipped rows if present."""
-LISTED = 1000
 
 
 def compare_tables(scale: Scale, base: pa.Table, new: pa.Table, *, listed: int | None = LISTED) -> Comparison:
@@ -26,16 +25,14 @@ def compare_tables(scale: Scale, base: pa.Table, new: pa.Table, *, listed: int |
     Failed rows count as wrong. At most `listed` flipped rows are listed each way. Raises `InputError` if the
     tables share no such row.
     """
-    base, new = (
-        table.select([name for name in ("row_id", *COLUMNS) if name in table.column_names]) for table in (base, new)
-    )
     base_rows, new_rows = pair_rows(scale, base, new)
     if not len(new_rows):
         raise InputError(
             "The two runs share no labelled row with the same content and label. Run both on one dataset; "
             "if only the labels changed, rescore the older run with `judgeflow score RUN`."
         )
-    before, after = Graded.of(scale, base.take(base_rows)), Graded.of(scale, new.take(new_rows))
+    pairs = _rows_at(base, base_rows), _rows_at(new, new_rows)
+    before, after = (Graded.of(scale, table) for table in pairs)
     groups = min(after.groups, before.groups, key=effective_groups)
     ceiling = max(highest(before), highest(after))
     scored = tally(before, ceiling=ceiling), tally(after, ceiling=ceiling)
@@ -65,12 +62,17 @@ def compare_tables(scale: Scale, base: pa.Table, new: pa.Table, *, listed: int |
         )
     return Comparison(
         **figures,
-        **flipped_rows(base, new, base_rows, new_rows, gains, listed),
+        **flipped_rows(*pairs, gains, listed),
         only_base=only_base,
         only_new=only_new,
         failed_base=int(before.failed.sum()),
         failed_new=int(after.failed.sum()),
     )
+
+
+def _rows_at(table: pa.Table, places: Ints) -> pa.Table:
+    needed = [name for name in ("row_id", *COLUMNS) if name in table.column_names]
+    return table.select(needed).take(places).append_column("place", [places])
 
 
 def _no_better_for_failing(run: Graded, other: Graded) -> Tally:

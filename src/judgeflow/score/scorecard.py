@@ -54,6 +54,11 @@ class Scorecard(Figures):
     bias: float | None = None
     rank_correlation: float | None = None
 
+    @property
+    def ranked(self) -> Score:
+        """The score for gates and rankings, in which failed rows count as wrong."""
+        return self.with_failures or self.score
+
 
 class Estimate(Figures):
     """A share or a mean with its 95% interval. One that cannot be given has no value, and a reason."""

@@ -1,0 +1,50 @@
+"""judgeflow sweep"""
+
+import logging
+
+from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_table, say
+from judgeflow.cli.test import JUDGING_IMPORTS
+from judgeflow.compare.sweep_options import SweepOptions, candidates
+from judgeflow.compare.sweep_result import SweepSummary
+from judgeflow.runs.wording import spend_text
+
+log = logging.getLogger(__name__)
+
+
+def sweep(
+    metric: str, dataset: str, /, *, options: Flags[SweepOptions] = SweepOptions(), common: Flags[Common] = Common()
+) -> int:
+    """Try several models, prompts and numbers of judges, and name the cheapest that is about as good as the best.
+
+    Example: judgeflow sweep grounded.yaml labelled.csv --model gpt-5-mini --model gpt-5 --judges 1,3
+
+    Args:
+        metric: A metric file, a saved metric or a preset.
+        dataset: A labelled table, as a path or URL, or a saved dataset.
+    """
+    from judgeflow.flows.launch import run_flow
+
+    store = common.open_store()
+    # A mistake here should not have to wait for Prefect to start.
+    candidates(metric, options, store)
+    summary: SweepSummary = run_flow(
+        "judgeflow.flows.sweep:sweep", store, preload=JUDGING_IMPORTS, metric=metric, dataset=dataset, options=options
+    )
+    if common.as_json:
+        print_json(summary)
+    else:
+        print_sweep(summary)
+    for setup in summary.setups:
+        if setup.problem:
+            log.error("Set-up #%d is not ranked. %s", setup.number, setup.problem)
+    return max(setup.exit_code for setup in summary.setups)
+
+
+def print_sweep(summary: SweepSummary) -> None:
+    say(f"{summary.name} on {summary.dataset}", "bold")
+    print_table(*summary.table())
+    say()
+    say(summary.conclusion)
+    say()
+    places = {"Cost": spend_text(summary.usage), "Run": summary.run_id, "Report": summary.report}
+    print_facts((heading, text) for heading, text in places.items() if text)

@@ -1,0 +1,58 @@
+"""Try several set-ups on one dataset: validate for all → judge and score each → rank → report."""
+
+import logging
+
+from prefect import flow
+
+from judgeflow.compare.sweep import Attempt
+from judgeflow.compare.sweep_options import SweepOptions, candidates
+from judgeflow.compare.sweep_result import SweepSummary
+from judgeflow.errors import CutShort, InputError, JudgeflowError
+from judgeflow.flows.judging import judge_and_report
+from judgeflow.store import DEFAULT_STORE, Store
+from judgeflow.tasks.naming import run_name
+from judgeflow.tasks.steps import snapshot_of
+from judgeflow.tasks.sweep import rank_task
+
+log = logging.getLogger(__name__)
+
+
+@flow(name="sweep", flow_run_name=run_name("sweep {metric} on {dataset}"), persist_result=False)
+def sweep(
+    metric: str, dataset: str, options: SweepOptions = SweepOptions(), store: str = DEFAULT_STORE
+) -> SweepSummary:
+    """Find the cheapest combination of model, prompt and number of judges that is about as good as the best.
+
+    Args:
+        metric: A metric file, a saved metric or a preset.
+        dataset: A labelled table, as a path or URL, or a saved dataset.
+        options: What to try, and how the table is read.
+        store: Where runs are kept.
+    """
+    kept = Store(store)
+    planned = candidates(metric, options, kept)
+    readers = {each.spec.metric.fields: each.spec.metric for each in planned}
+    snapshots = {fields: snapshot_of(dataset, reader, options, kept) for fields, reader in readers.items()}
+    if not all(snapshot.labelled for snapshot in snapshots.values()):
+        raise InputError(f"{dataset} has no labels, so there are no scores to rank. Name them with --label.")
+
+    attempts: list[Attempt] = []
+    spent, details = 0.0, {"reading": options.reading()}
+    for number, candidate in enumerate(planned, 1):
+        log.info("Set-up %d of %d: %s", number, len(planned), candidate.described)
+        snapshot, left = snapshots[candidate.spec.metric.fields], options.for_each_run().after_spending(spent)
+        try:
+            summary = judge_and_report(kept, candidate.spec, snapshot, left, details=details)
+        # One unknown model must not waste what the others have cost.
+        except JudgeflowError as error:
+            attempts.append((candidate, error))
+            if isinstance(error, CutShort):
+                attempts += [(later, CutShort("The sweep stopped before it.")) for later in planned[number:]]
+                break
+        else:
+            attempts.append((candidate, summary))
+            spent += summary.usage.cost or 0
+    errors = [outcome for _, outcome in attempts if isinstance(outcome, JudgeflowError)]
+    if len(errors) == len(attempts):
+        raise errors[0]
+    return rank_task(kept, attempts, options)

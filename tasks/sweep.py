@@ -1,0 +1,20 @@
+"""The last step of a sweep, as a task."""
+
+from collections.abc import Sequence
+
+from judgeflow.compare.sweep import Attempt, conclude_sweep
+from judgeflow.compare.sweep_options import SweepOptions
+from judgeflow.compare.sweep_result import SweepSummary
+from judgeflow.store import Store
+from judgeflow.tasks.artifacts import as_text, attach_markdown, markdown_table
+from judgeflow.tasks.naming import artifact_key
+from judgeflow.tasks.steps import step
+
+
+@step
+def rank_task(store: Store, attempts: Sequence[Attempt], options: SweepOptions) -> SweepSummary:
+    summary = conclude_sweep(store, attempts, options)
+    if summary.run_id:
+        sections = [f"# {as_text(summary.name)}", as_text(summary.conclusion), markdown_table(*summary.table())]
+        attach_markdown(artifact_key(summary.name, "sweep"), "\n\n".join(sections), f"Run {summary.run_id}")
+    return summary
