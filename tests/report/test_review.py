@@ -18,7 +18,7 @@ def download(page, folder):
 
 
 def test_marks_outlive_a_reload_and_download_as_the_csv_that_judgeflow_writes(page, store, tmp_path):
-    reasons = ["=1+1", "'@home", "-5", 'two\nlines, "quoted"; é', "＋1", ""]
+    reasons = ["=1+1", "'@home", "-5", 'two\nlines, "quoted"; é', "\uff0b1", ""]
     ids = ["=A1", "007", "-3", "__proto__", "e", "f", "dropped"]
     open_report(page, store, BOOLEAN, [True] * 7, [False] * 7, row_id=ids)
     for place, reason in enumerate([*reasons, "a slip"]):

@@ -10,9 +10,9 @@ from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
 from judgeflow.report.axis import axis_over
+from judgeflow.runs.wording import SCORE_NAMES, counted, dollars
 
 MISSING = "–"
-SCORE_NAMES = {"macro_f1": "Macro F1", "rmse": "RMSE"}
 
 
 def render(template: str, /, **context: Any) -> bytes:
@@ -35,8 +35,8 @@ FORMATS: dict[str, Callable[..., str]] = {
     "signed": lambda value, digits=3: f"{value:+z,.{digits}f}".replace("-", "−"),
     "percent": lambda value, digits=1: f"{value:z.{digits}%}".replace("-", "−"),
     "number": lambda value: f"{value:,.0f}",
-    "counted": lambda value, noun: f"{value:,} {noun}{'' if value == 1 else 's'}",
-    "dollars": lambda value: f"${value:,.{4 if 0 < value < 1 else 2}f}",
+    "counted": counted,
+    "dollars": dollars,
     "moment": _moment,
     "score_name": lambda name: SCORE_NAMES[name],
 }

@@ -81,11 +81,20 @@ def _confidence(metric: Metric, table: pa.Table) -> Any:
     return np.nan_to_num(np.asarray(table["confidence"], float))
 
 
+def field_columns(metric: Metric) -> list[Column]:
+    return [Column(name, name.capitalize(), "json" if name in JSON_FIELDS else "text") for name in metric.fields]
+
+
+def listed_fields(metric: Metric) -> list[Column]:
+    """The fields that best tell one row from another in a list."""
+    fields = field_columns(metric)
+    return [column for column in fields if column.key in ("input", "output")] or fields[:1]
+
+
 def _columns(metric: Metric, labelled: bool) -> list[Column]:
-    texts = [name for name in metric.fields if name in ("input", "output")] or metric.fields[:1]
     return [
         Column("row_id", "Row"),
-        *(Column(name, name.capitalize(), "text") for name in texts),
+        *listed_fields(metric),
         *([Column("label", "Label")] if labelled else []),
         Column("value", "Verdict"),
     ]
@@ -102,7 +111,7 @@ def _details(manifest: Manifest, metric: Metric, summary: RunSummary) -> Sequenc
         *([Column("served_model", "Served model")] if len(summary.served_models) > 1 else []),
         Column("reason", "Why there is no verdict", "text"),
         Column("explanation", "Explanation", "text"),
-        *(Column(name, name.capitalize(), "json" if name in JSON_FIELDS else "text") for name in metric.fields),
+        *field_columns(metric),
         *([Column("replies", "Raw replies", "text")] if summary.failed or summary.judges > 1 else []),
         *(Column(name, name, "text") for name in (manifest.snapshot.carried if manifest.snapshot else ())),
     ]

@@ -1,1 +1,1 @@
-"""Improve a judge's prompt from labels."""
+"""Make a judge better: find the labels that look wrong, and improve the prompt from the judge's mistakes."""
