@@ -10,7 +10,7 @@ from judgeflow.metrics.metric import Metric
 from judgeflow.read.columns import find_column
 from judgeflow.read.ingest import Staged
 from judgeflow.runs.estimate import estimate
-from judgeflow.runs.plan import _check_options as check_options
+from judgeflow.runs.plan import check_options
 from judgeflow.runs.record import Spend
 from judgeflow.store import Store
 from judgeflow.tune.feedback import with_feedback

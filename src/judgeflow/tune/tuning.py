@@ -19,7 +19,7 @@ from judgeflow.metrics.text import metric_yaml
 from judgeflow.progress import progress
 from judgeflow.report.tune_page import tune_page
 from judgeflow.runs.lookup import read_results
-from judgeflow.runs.plan import _interrupted_twin as interrupted_twin
+from judgeflow.runs.plan import interrupted_twin
 from judgeflow.runs.record import RunSummary, Spend
 from judgeflow.runs.run import Run, new_manifest, start_run, take_over
 from judgeflow.tune.parts import held_out_snapshot
