@@ -9,6 +9,7 @@ import signal
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
@@ -45,6 +46,12 @@ def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), *
                 return flow(store=store.url, **parameters)
             finally:
                 _send_records()
+
+
+def start_server_early(store: Store) -> None:
+    """For a command with slow work to do before it calls `run_flow`."""
+    if not (configured_url() or served_url(store)):
+        _embedded_for(store)
 
 
 def stop_embedded_servers() -> None:
@@ -153,5 +160,7 @@ def _send_records() -> None:
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
-    EventsWorker.drain_all()
-    APILogWorker.drain_all()
+    # Under a running event loop, as in a notebook, these would return coroutines.
+    with ThreadPoolExecutor(2) as threads:
+        threads.submit(EventsWorker.drain_all)
+        threads.submit(APILogWorker.drain_all)

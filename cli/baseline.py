@@ -1,0 +1,84 @@
+"""judgeflow runs baseline"""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter, validators
+
+from judgeflow.cli.common import Common, Flags, print_json, print_table, say
+from judgeflow.errors import InputError, did_you_mean
+from judgeflow.store import Store
+
+
+def baseline(
+    run: str | None = None,
+    /,
+    *,
+    name: str | None = None,
+    export: Path | None = None,
+    max_failed: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))] = 0.01,
+    common: Flags[Common] = Common(),
+) -> None:
+    """Make a run the baseline of its test. With no run, list the baselines.
+
+    Example: judgeflow runs baseline latest --export grounded.baseline.parquet
+
+    Args:
+        run: A run's id, the start or end of one, or latest.
+        name: The test, as a suite names it. Default: the run's own test, else its metric.
+        export: Also write the baseline to this file, for a suite to name in CI.
+        max_failed: The share of the run's rows that may have no verdict.
+    """
+    from judgeflow.regress.baselines import baseline_name, find_baseline, list_baselines, require_fit, set_baseline
+    from judgeflow.runs.lookup import find_run, load_manifest, load_summary
+
+    store = common.open_store()
+    if name is not None and not 0 < len(name) <= 80:
+        raise InputError("A test's name has 1 to 80 characters.")
+    if run:
+        run_id = find_run(store, run)
+        require_fit(load_summary(store, run_id), max_failed)
+        name = name or baseline_name(load_manifest(store, run_id))
+    elif name and (found := find_baseline(store, name)):
+        run_id = found.run_id
+    elif name:
+        hint = did_you_mean(name, [known.name for known in list_baselines(store)])
+        raise InputError(f"No baseline is named {name!r}.{hint or ' Give the run to make it from.'}")
+    elif export:
+        raise InputError("Say what to export: a run, or a baseline with --name.")
+    else:
+        return _list(store, common)
+    if export:
+        _export(store, run_id, export)
+    chosen = set_baseline(store, name, run_id)
+    if common.as_json:
+        return print_json({**chosen.model_dump(), "file": export})
+    say(f"The baseline of {name} is run {run_id}.")
+    return say(f"Wrote {export}. Name it under `baseline:` in the suite's entry.") if export else None
+
+
+def _export(store: Store, run_id: str, path: Path) -> None:
+    from judgeflow.regress.baseline_file import exported, read_exported
+
+    if path.exists():
+        try:
+            read_exported(str(path))
+        except InputError:
+            raise InputError(f"{path} exists, and is not a baseline. Choose another file.") from None
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(exported(store, run_id))
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+
+
+def _list(store: Store, common: Common) -> None:
+    from judgeflow.regress.baselines import list_baselines
+
+    baselines = list_baselines(store)
+    if common.as_json:
+        print_json(baselines)
+    elif baselines:
+        print_table(["Test", "Run", "Set (UTC)"], ([it.name, it.run_id, f"{it.set_at:%F %R}"] for it in baselines))
+    else:
+        say("No baselines yet. A test's first run under `judgeflow regress` becomes its baseline.")

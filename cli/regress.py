@@ -1,0 +1,92 @@
+"""judgeflow regress"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_table, say
+from judgeflow.cli.test import JUDGING_IMPORTS
+from judgeflow.errors import InputError
+
+if TYPE_CHECKING:
+    from judgeflow.regress.results import SuiteResult
+
+
+def regress(
+    suite: str,
+    /,
+    *,
+    only: list[str] | None = None,
+    junit: Path | None = None,
+    markdown: Path | None = None,
+    check: bool = False,
+    common: Flags[Common] = Common(),
+) -> int:
+    """Rerun a suite of tests, and compare each with its baseline and its threshold.
+
+    Example: judgeflow regress nightly.yaml --junit results.xml
+
+    Args:
+        suite: The suite file.
+        only: Run just the test of this name; repeat it for more.
+        junit: Write JUnit XML to this file.
+        markdown: Write a Markdown summary to this file.
+        check: Check the suite and every row of its datasets, with no calls.
+    """
+    from judgeflow.flows.launch import run_flow, start_server_early
+    from judgeflow.regress.suite import load_suite
+
+    store, loaded = common.open_store(), load_suite(suite)
+    for path in filter(None, (junit, markdown)):
+        _require_writable(path)
+    if not check:
+        start_server_early(store)
+
+    from judgeflow.regress.ci_files import junit_xml, markdown_summary
+    from judgeflow.regress.prepare import checked_tests
+    from judgeflow.regress.results import SuiteFailed
+
+    tests = checked_tests(loaded, store, every_row=check)
+    if check:
+        names = [test.name for test in tests]
+        print_json({"suite": loaded.name, "tests": names}) if common.as_json else say(f"{suite} is valid.")
+        return 0
+    try:
+        result = run_flow("judgeflow.flows.regress:regress", store, preload=JUDGING_IMPORTS, suite=suite, only=only)
+    except SuiteFailed as failed:
+        result = failed.result
+    print_json(result) if common.as_json else _show(result)
+    for path, content in (junit, junit_xml(result)), (markdown, markdown_summary(result).encode()):
+        try:
+            path and path.write_bytes(content)
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. The store has a copy: {result.junit}") from None
+    return int(result.exit_code)
+
+
+def _require_writable(path: Path) -> None:
+    """Found out now, and not after the calls are paid for."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"Cannot write {path}. Name a file in a folder that you may write to.")
+
+
+def _show(result: "SuiteResult") -> None:
+    from judgeflow.regress.ci_files import HEADERS, details, table_row
+
+    print_table(HEADERS, map(table_row, result.tests))
+    for test in result.tests:
+        say()
+        say(f"{test.name}: {test.message}", "red" if test.exit_code else None)
+        for line in details(test):
+            say(f"  {line}")
+        if test.failed and test.comparison:
+            say(f"  See the rows: judgeflow compare {test.baseline_run_id} {test.run_id}")
+        if test.status == "regressed":
+            say(f"  Accept the new score: judgeflow runs baseline {test.run_id}")
+    say()
+    print_facts([("JUnit", result.junit), ("Markdown", result.markdown)])
+    say(result.headline, "bold red" if result.exit_code else "bold green")

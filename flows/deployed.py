@@ -1,0 +1,79 @@
+"""The entry points of deployments, such as `judgeflow.flows.deployed.regress`.
+
+Each is one of the flows, set up for a process that Prefect starts: quick imports, and messages that reach the UI.
+"""
+
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from prefect import Flow
+from prefect.context import FlowRunContext
+from prefect.logging.handlers import APILogHandler
+
+from judgeflow.flows.launch import import_quickly
+
+MODULES = {
+    "dataset_test": "dataset_test",
+    "dataset_tests": "dataset_test",
+    "score_verdicts": "score",
+    "rescore_run": "score",
+    "retry_run": "retry",
+    "try_metric": "try_metric",
+    "logs_import": "logs_import",
+    "logs_test": "logs_test",
+    "evaluate_agent": "agent",
+    "sweep": "sweep",
+    "tune": "tune",
+    "distill": "distill",
+    "regress": "regress",
+    "model_watch": "watch",
+}
+SERVE_PID = "JUDGEFLOW_SERVE_PID"
+STOP_SECONDS = 10
+
+
+def load_flow(name: str) -> Flow[..., Any]:
+    module = f"judgeflow.flows.{MODULES[name]}"
+    import_quickly([module])
+    flow: Flow[..., Any] = getattr(sys.modules[module], name)
+    return flow
+
+
+def __getattr__(name: str) -> Flow[..., Any]:
+    if name not in MODULES:
+        raise AttributeError(name)
+    if os.getenv(SERVE_PID, str(os.getpid())) != str(os.getpid()):
+        threading.Thread(target=_end_with, args=(int(os.environ.pop(SERVE_PID)),), daemon=True).start()
+    log = logging.getLogger("judgeflow")
+    if not log.handlers:
+        log.handlers, log.propagate = [_RunLog()], False
+        log.setLevel(logging.INFO)
+    return load_flow(name)
+
+
+class _RunLog(APILogHandler):
+    """Many messages come from the engine's own threads, which know nothing of the flow run."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        context = FlowRunContext.get()
+        record.flow_run_id = context.flow_run.id if context and context.flow_run else os.getenv("PREFECT__FLOW_RUN_ID")
+        if record.flow_run_id:
+            super().emit(record)
+
+
+def _end_with(pid: int) -> None:
+    """A run must not go on paying for calls after `judgeflow serve` was killed."""
+    with suppress(psutil.NoSuchProcess):
+        serve = psutil.Process(pid)
+        while serve.is_running() and serve.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(STOP_SECONDS)
+    os._exit(1)

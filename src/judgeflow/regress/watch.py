@@ -1,0 +1,162 @@
+"""Notice that the model behind a name has changed: by what it calls itself, or by what it answers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from typing import Literal
+
+from pydantic import BaseModel
+
+from judgeflow import loop
+from judgeflow.errors import CutShort
+from judgeflow.judge.build import build_judge
+from judgeflow.judge.protocol import Outcome, Status, judge_all
+from judgeflow.judge.spec import JudgeSpec
+from judgeflow.judge.voting import SEPARATOR
+from judgeflow.regress.canaries import ASKS_TO_LEARN, Answers, Habit, habits_of, moved_rows, moved_since
+from judgeflow.regress.canary_rows import answer_text, choose_canaries, read_canaries
+from judgeflow.regress.prepare import SuiteTest
+from judgeflow.rows import Row
+from judgeflow.runs.index import digest, entries
+from judgeflow.runs.lookup import load_manifest, load_summary
+from judgeflow.runs.record import RunSummary
+from judgeflow.runs.wording import counted
+from judgeflow.store import Store, key_part
+
+# Some gateways make names up all day. Changed verdicts are never held back.
+RENAMES_A_DAY = 4
+RUNS_TRIED = 10
+NO_ANSWER = (Status.ERROR, Status.TIMEOUT)
+
+
+class Change(BaseModel):
+    reason: Literal["served_model", "fingerprint", "verdicts", "first_run"]
+    text: str
+
+
+class Knowledge(BaseModel):
+    """What the watch has learnt of one test's judge."""
+
+    run_id: str | None = None
+    """The run whose rows are the canaries; None while the first is awaited."""
+    habits: dict[int, Habit] = {}
+    served_models: list[str] = []
+    fingerprints: list[str] = []
+    renamed_at: list[datetime] = []
+
+
+def watched_models(test: SuiteTest) -> list[str]:
+    """An id for each model at an endpoint that the test's score depends on."""
+    if test.kind != "dataset" or test.problem or not test.suite.settings.watch_seconds:
+        return []
+    at_endpoints = ((voter.model, voter.endpoint.base_url) for voter in test.spec.all_voters if voter.endpoint)
+    return sorted({digest(*model) for model in at_endpoints})
+
+
+class Lookout:
+    """Watches one test. Nothing that it learns is kept until `save`."""
+
+    def __init__(self, test: SuiteTest, store: Store) -> None:
+        self.test, self.store = test, store
+        self.models = watched_models(test)
+        self._folder = f"watch/{key_part(test.name)}/{digest(test.spec.identity, test.suite.settings.canaries)}"
+        content = store.latest_version(self._folder)
+        self.known = Knowledge.model_validate_json(content) if content else None
+        if self.known and self.known.run_id and not store.exists(f"runs/{self.known.run_id}/results.parquet"):
+            self.known = None
+        self._rows: dict[int, Row] = {}
+        self._served: Counter[str] = Counter()
+        self._fingerprints: Counter[str] = Counter()
+
+    def look(self) -> Change | None:
+        if not self.known or not self.known.run_id:
+            return self._first_look()
+        self._rows = read_canaries(self.store, self.known.run_id, self.test.spec.metric, list(self.known.habits))
+        steady = {row: habit for row, habit in self.known.habits.items() if habit.steady}
+        moved = moved_rows(steady, self._ask)
+        if not steady:
+            self._ask(list(self._rows), 1)
+        return self._change(moved)
+
+    def relearn(self) -> None:
+        """After a change, today's judge is the one to watch."""
+        if self.known and self.known.run_id:
+            rows = list(self.known.habits)
+            self._rows = read_canaries(self.store, self.known.run_id, self.test.spec.metric, rows)
+            self._learn(self._ask(rows, ASKS_TO_LEARN))
+
+    def save(self) -> None:
+        if known := self.known:
+            self.store.add_version(self._folder, lambda _: known.model_dump_json().encode())
+
+    def _first_look(self) -> Change | None:
+        runs = self._runs_of_this_judge()
+        if not (last := next((run for run in runs if run.scorecard and run.judged), None)):
+            asked, self.known = self.known, Knowledge()
+            waiting = asked or any(run.status == "running" for run in runs)
+            return None if waiting else Change(reason="first_run", text="this judge has not been run yet")
+        then = choose_canaries(self.store, last.run_id, self.test.spec.metric, self.test.suite.settings.canaries)
+        self._rows = read_canaries(self.store, last.run_id, self.test.spec.metric, list(then))
+        self.known = Knowledge(run_id=last.run_id, served_models=last.served_models, fingerprints=last.fingerprints)
+        answers = self._ask(list(then), ASKS_TO_LEARN)
+        change = self._change(0 if self.test.spec.cascade else moved_since(then, answers))
+        self._learn(answers)
+        return change
+
+    def _runs_of_this_judge(self) -> list[RunSummary]:
+        """The latest runs that a suite made of the test, newest first."""
+        identity = self.test.spec.pinned(self.store).identity
+        alike = (entry.run_id for entry in entries(self.store) if entry.judge == identity)
+        of_test = (run for run in alike if load_manifest(self.store, run).details.get("test") == self.test.name)
+        return [load_summary(self.store, run_id) for run_id in islice(of_test, RUNS_TRIED)]
+
+    def _change(self, moved: int) -> Change | None:
+        known, now = self.known, datetime.now(UTC)
+        assert known
+        rename = _rename(known, self._served, self._fingerprints)
+        known.renamed_at = [moment for moment in known.renamed_at if now - moment < timedelta(days=1)]
+        if rename and (moved or len(known.renamed_at) < RENAMES_A_DAY):
+            known.renamed_at.append(now)
+            return rename
+        return (
+            Change(reason="verdicts", text=f"its verdict changed on {counted(moved, 'canary row')}") if moved else None
+        )
+
+    def _learn(self, answers: Answers) -> None:
+        known = self.known
+        assert known
+        known.habits = habits_of(answers)
+        known.served_models = sorted({*known.served_models, *self._served})
+        known.fingerprints = sorted({*known.fingerprints, *self._fingerprints})
+
+    def _ask(self, rows: Sequence[int], times: int) -> Answers:
+        asked = [row for row in rows for _ in range(times)]
+        answers: Answers = {row: [] for row in rows}
+        outcomes = _judge(self.test.spec, self.store, [Row(at, self._rows[row].fields) for at, row in enumerate(asked)])
+        for row, outcome in zip(asked, outcomes, strict=True):
+            if outcome.status not in NO_ANSWER:
+                answers[row].append(answer_text(self.test.spec.metric, outcome.status, outcome.value))
+                self._served.update(outcome.served_model.split(SEPARATOR) if outcome.served_model else ())
+                self._fingerprints.update(outcome.fingerprint.split(SEPARATOR) if outcome.fingerprint else ())
+        if failed := [outcome for outcome in outcomes if outcome.status in NO_ANSWER][len(outcomes) // 2 :]:
+            raise CutShort(f"Most canary rows got no answer from {self.test.spec.model}: {failed[0].reason}")
+        return answers
+
+
+def _judge(spec: JudgeSpec, store: Store, rows: list[Row]) -> list[Outcome]:
+    # A student must not answer in the model's place.
+    return loop.run(judge_all(build_judge(_without_cascade(spec).pinned(store), store), rows)) if rows else []
+
+
+def _without_cascade(spec: JudgeSpec) -> JudgeSpec:
+    return spec.model_copy(update={"cascade": None, "parts": tuple(map(_without_cascade, spec.parts))})
+
+
+def _rename(known: Knowledge, served: Counter[str], fingerprints: Counter[str]) -> Change | None:
+    """A name that comes only once may be made up for each reply. Replicas differ, so the old fingerprints must go."""
+    if new := sorted(name for name, count in served.items() if count > 1 and name not in known.served_models):
+        return Change(reason="served_model", text=f"it now answers as {', '.join(new)}")
+    if 0 < 2 * len(fingerprints) <= fingerprints.total() and fingerprints.keys().isdisjoint(known.fingerprints):
+        return Change(reason="fingerprint", text=f"its fingerprint is now {', '.join(sorted(fingerprints))}")
+    return None
