@@ -32,7 +32,9 @@ def find_column(columns: Sequence[str], *names: str) -> str | None:
     """The column with the first of these names, in any letter case or spacing."""
     for name in names:
         wanted = fold_name(name)
-        found = [name] if name in columns else [column for column in columns if fold_name(column) == wanted]
+        # A user's exact spelling settles a tie, but a default must not pass over a column that may be the one meant.
+        is_exact = name in columns and name not in KNOWN_COLUMNS
+        found = [name] if is_exact else [column for column in columns if fold_name(column) == wanted]
         found += [column for column in columns if found and column == f"{found[0]} (2)"]
         if len(found) > 1:
             raise InputError(f"Two columns are named {name!r} ({listed(found)}). Rename or remove one.")
@@ -43,7 +45,10 @@ def find_column(columns: Sequence[str], *names: str) -> str | None:
 
 def suggest_column(name: str, columns: Sequence[str]) -> str:
     """A sentence to append that offers the column most likely meant, or nothing."""
-    if misspelt := did_you_mean(name, [column for column in columns if fold_name(column) not in FIELD_NAMES]):
+    if name in FIELD_NAMES:
+        # `output` is close to `input` in spelling alone.
+        columns = [column for column in columns if fold_name(column) not in map(fold_name, KNOWN_COLUMNS)]
+    if misspelt := did_you_mean(name, columns):
         return misspelt
     for other in _OTHER_NAMES.get(name, "").split():
         for column in columns:

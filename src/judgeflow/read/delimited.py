@@ -15,6 +15,7 @@ from judgeflow.read.table import Source
 
 SEPARATORS = (",", "\t", ";", "|")
 _HEAD_CHARACTERS = 2**20
+_BREAK = re.compile(r"[\t\r\n]")
 _QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 # The limit is the process's, so it is only ever raised.
@@ -62,27 +63,43 @@ def _fit(head: list[str], separator: str, expected: Sequence[str]) -> tuple[tupl
 def _tabs_are_quoted(file: File, header: Header) -> bool:
     """Spreadsheets quote cells in TSV and most programs do not, so a quote may be syntax or text.
 
-    Where every line is a whole row, quotes are syntax only if each one is well placed. Otherwise some cells span
-    lines, which takes quoting.
+    They are syntax if the header has them, if each is well placed, or if rows would be torn without them.
     """
-    tabs, well_placed, seen = len(header.names) - 1, True, 0
+    tabs, seen = len(header.names) - 1, 0
+    well_placed, rows_are_lines = True, tabs > 0
     for line in file.lines():
-        if not line.strip() or (seen := seen + 1) < header.first:
-            continue
-        if line.count("\t") != tabs or not tabs:
-            return _parses(file.lines())
-        if well_placed and '"' in line:
-            well_placed = all(_QUOTED_CELL.fullmatch(cell) for cell in line.rstrip("\r\n").split("\t") if '"' in cell)
-    return well_placed
+        if line.strip() and (seen := seen + 1) >= header.first:
+            if seen == header.first and line.startswith('"') and '"\t"' in line:
+                return True
+            rows_are_lines = rows_are_lines and line.count("\t") == tabs
+            if well_placed and '"' in line:
+                cells = line.rstrip("\r\n").split("\t")
+                well_placed = all(_QUOTED_CELL.fullmatch(cell) for cell in cells if '"' in cell)
+    return well_placed or (not rows_are_lines and _quotes_hold_breaks(file.lines(), tabs))
 
 
-def _parses(lines: Iterable[str]) -> bool:
+def _quotes_hold_breaks(lines: Iterable[str], tabs: int) -> bool:
+    found = False
     try:
-        for _ in csv.reader(lines, delimiter="\t", strict=True):
-            pass
+        for cells in csv.reader(lines, delimiter="\t", strict=True):
+            if any(map(_BREAK.search, cells)):
+                found = True
+                if _swallowed_rows(cells, tabs):
+                    return False
     except csv.Error:
         return False
-    return True
+    return found
+
+
+def _swallowed_rows(cells: list[str], tabs: int) -> bool:
+    """Whether two stray quotes have paired up: each line between them looks like a row, and not like indented text."""
+    lines = [line for line in re.split(r"[\r\n]", "\t".join(cells)) if line.strip()]
+    return (
+        len(lines) > 1
+        and any("\t" in cell for cell in cells)
+        and all(max(tabs - 1, 1) <= line.count("\t") <= tabs for line in lines)
+        and not any(line.startswith("\t") for line in lines[1:])
+    )
 
 
 def _lines(file: File, dialect: dict[str, Any]) -> Iterator[Line]:

@@ -25,7 +25,8 @@ def read_json(file: File, expected: Sequence[str]) -> Source:
     first_line, _, rest = start.partition("\n")
     if start.startswith("["):
         return _source(file.name, lambda: _values(file, in_list=True), "item")
-    if _is_object(first_line) if rest.strip() else file.suffix in (".jsonl", ".ndjson"):
+    named_as_lines = file.suffix in (".jsonl", ".ndjson") and rest.lstrip()[:1] in ("{", "")
+    if named_as_lines or (rest.strip() and _is_object(first_line)):
         return _source(file.name, lambda: _lines(file), "line")
     first = list(islice(_values(file, in_list=False), 2))
     if len(first) != 1 or not isinstance(first[0][2], dict):

@@ -1,8 +1,7 @@
 """Set one metric's ground truth in a saved dataset from a sheet, and leave every other cell alone."""
 
-import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import pyarrow as pa
 
@@ -18,8 +17,6 @@ from judgeflow.read.table import Batch
 from judgeflow.store import Store
 from judgeflow.validate.problems import Problems
 
-log = logging.getLogger(__name__)
-
 
 @dataclass
 class Changes:
@@ -28,9 +25,6 @@ class Changes:
     added: int = 0
     changed: int = 0
     unchanged: int = 0
-    # Rows that the sheet does not label, and that have a value in a `label` column that names no metric.
-    unclaimed: int = 0
-    matched: set[str] = field(default_factory=set)
 
 
 def label_dataset(
@@ -50,9 +44,9 @@ def label_dataset(
         )
         attempts.append(merge.changes)
         yield from merge.tables()
-        if merge.changes.unclaimed and keep_label is None and not sheet.corrects:
+        if merge.unclaimed and keep_label is None and not sheet.corrects:
             raise InputError(
-                f"{merge.changes.unclaimed:,} rows that the sheet does not label have a value in {merge.shared!r}, "
+                f"{merge.unclaimed:,} rows that the sheet does not label have a value in {merge.shared!r}, "
                 f"which names no metric. Add --keep-label if those are {sheet.metric}'s labels, else --no-keep-label."
             )
 
@@ -64,6 +58,9 @@ class _Merge:
     def __init__(self, dataset: Source, sheet: LabelSheet, scale: Scale | None, keeps_shared: bool) -> None:
         self.dataset, self.sheet, self.scale, self.keeps_shared = dataset, sheet, scale, keeps_shared
         self.changes, self.problems = Changes(), Problems(sheet.source)
+        self.matched: set[str] = set()
+        # Rows that the sheet does not label, and that have a value in a `label` column that names no metric.
+        self.unclaimed = 0
         self.id = find_column(dataset.columns, *ID_COLUMNS)
         self.shared = find_column(dataset.columns, *LABEL_COLUMNS)
         self.old = label_column(dataset.columns, sheet.metric)
@@ -86,7 +83,7 @@ class _Merge:
                 columns[self.reasons or f"reason.{self.sheet.metric}"] = pa.array(reasons, pa.string())
             yield pa.table(columns)
         for key, entry in self.entries.items():
-            if key not in self.changes.matched:
+            if key not in self.matched:
                 what = f"the id {key[:60]!r}" if self.sheet.id else f"the same {listed(self.texts)}"
                 fault = f"no row of {self.dataset.name} has {what}. Correct it, or remove the row."
                 self.problems.add(self.sheet.id or self.sheet.label, entry.number, fault)
@@ -103,7 +100,7 @@ class _Merge:
         entries = [self.entries.get(key) for key in keys]
         for key, entry, found in zip(keys, entries, prints, strict=True):
             if entry:
-                self.changes.matched.add(key)
+                self.matched.add(key)
                 # A row's place is a weak name for it, so the text is checked where the sheet has some.
                 if not self.id and entry.fingerprint != found:
                     fault = f"that row of {self.dataset.name} has other text. Use the sheet made from this dataset."
@@ -113,7 +110,7 @@ class _Merge:
     def _label(self, cell: str | None, entry: Entry | None) -> str | None:
         old = label_text(cell, self.sheet.metric)
         if old and self.old == self.shared and label_mapping(cell) is None and not self.keeps_shared:
-            self.changes.unclaimed += entry is None
+            self.unclaimed += entry is None
             old = None
         if entry is None:
             return old

@@ -1,6 +1,7 @@
 """Datasets kept by name in the store. Each change is a new version, and earlier ones stay readable as NAME@N."""
 
 from datetime import datetime
+from itertools import islice
 from urllib.parse import unquote
 
 from pydantic import BaseModel, ConfigDict
@@ -58,7 +59,7 @@ def find_dataset(store: Store, title: str) -> SavedDataset | None:
 def load_dataset(store: Store, title: str) -> SavedDataset:
     if saved := find_dataset(store, title):
         return saved
-    hint = did_you_mean(title, dataset_names(store)) or " Save one with `judgeflow datasets add FILE`."
+    hint = did_you_mean(title, dataset_names(store)) or " Save a file first, with `judgeflow datasets add FILE`."
     raise InputError(f"There is no saved dataset named {title!r}.{hint}")
 
 
@@ -69,3 +70,11 @@ def list_datasets(store: Store) -> list[SavedDataset]:
 def dataset_versions(store: Store, name: str) -> list[SavedDataset]:
     folder = dataset_folder(name)
     return [SavedDataset.model_validate_json(store.read(version_key(folder, n))) for n in store.versions(folder)]
+
+
+def first_rows(store: Store, saved: SavedDataset, count: int) -> list[dict[str, str | None]]:
+    import pyarrow.parquet as pq
+
+    with store.open(saved.key) as file:
+        rows = (row for batch in pq.ParquetFile(file).iter_batches(100) for row in batch.to_pylist())
+        return list(islice(rows, count))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
@@ -73,7 +74,8 @@ class Source:
 
     def _array(self, column: str, numbers: Sequence[int], values: Sequence[Any]) -> pa.Array:
         try:
-            texts = [(value or None) if type(value) is str else as_text(value) for value in values]
+            is_text = set(map(type, values)) <= {str, NoneType} and "" not in values
+            texts = values if is_text else [as_text(value) for value in values]
             array = pa.array(texts, pa.string())
         except ValueError:
             self._name_bad_cell(column, numbers, values)

@@ -38,7 +38,7 @@ def read_workbook(file: File, sheet: str | None, expected: Sequence[str]) -> Sou
                     f"{file.name} has no sheet {sheet!r}.{did_you_mean(sheet, names)} It has {listed(names)}."
                 )
             names = [named]
-        sheets = [found for name in names if (found := book.get_sheet_by_name(name)).start is not None]
+        sheets = [found for name in names if (found := book.get_sheet_by_name(name, load_merged_cells=True)).start]
     if not sheets:
         raise InputError(f"{file.name} is empty. It needs a header and at least one row.")
     sources = {found.name: _source(file.name, found, expected) for found in sheets}
@@ -51,9 +51,20 @@ def read_workbook(file: File, sheet: str | None, expected: Sequence[str]) -> Sou
 
 
 def _source(name: str, sheet: CalamineSheet, expected: Sequence[str]) -> Source:
+    # A cell merged down a column shows one value for all its rows, and only the first holds it.
+    merged_to = {first: last[0] for first, last in sheet.merged_cell_ranges or () if first[1] == last[1]}
+    left = sheet.start[1] if sheet.start else 0
+
     def lines() -> Iterator[Line]:
-        for number, row in enumerate(sheet.iter_rows(), 1):
-            yield number, [cell if type(cell) is str else as_text(cell) or "" for cell in row]
+        running: dict[int, tuple[int, str]] = {}
+        for index, row in enumerate(sheet.iter_rows()):
+            cells = [cell if type(cell) is str else as_text(cell) or "" for cell in row]
+            for place, cell in enumerate(cells) if merged_to else ():
+                if last := merged_to.get((index, left + place)):
+                    running[place] = last, cell
+                elif place in running and index <= running[place][0]:
+                    cells[place] = running[place][1]
+            yield index + 1, cells
 
     return grid_source(name, lines, expected)
 

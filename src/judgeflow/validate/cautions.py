@@ -1,5 +1,6 @@
 """What does not stop a run, but makes its score less worth trusting."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
@@ -12,10 +13,12 @@ from judgeflow.metrics.scale import Scale
 from judgeflow.read.columns import listed
 from judgeflow.read.ingest import Staged
 from judgeflow.read.labels import label_mapping
+from judgeflow.read.table import Batch, Source
 from judgeflow.validate.problems import rows_in_words
 
 FEWEST_IN_CLASS = 5
 _SETS_SHOWN = 5
+_TOTAL = re.compile(r"\s*(?:grand )?(?:totals?|sum|average|mean):?\s*", re.IGNORECASE)
 
 
 def cautions(staged: Staged, metric: Metric, rows: pa.Table) -> Iterator[str]:
@@ -30,6 +33,14 @@ def cautions(staged: Staged, metric: Metric, rows: pa.Table) -> Iterator[str]:
     yield from _conflicts(staged, labelled, metric.scale)
     if not metric.scale.is_numeric:
         yield from _small_classes(labelled["label"], metric.scale)
+
+
+def totals_row(source: Source, last: Batch) -> str | None:
+    """A spreadsheet's last row is often a sum, and with a one-field metric it passes every check."""
+    word = next(filter(None, last.cells.slice(len(last.numbers) - 1).to_pylist()[0].values()), "")
+    if _TOTAL.fullmatch(word):
+        return f"{source.place(last.numbers[-1])} begins with {word!r}. If it is a total and not data, remove it."
+    return None
 
 
 def _nothing_labelled(staged: Staged, column: str, metric: Metric) -> str:

@@ -11,7 +11,7 @@ from judgeflow.metrics.metric import Metric
 from judgeflow.read.ingest import Staged
 from judgeflow.read.stored import scratch_space, store_tables
 from judgeflow.store import Store
-from judgeflow.validate.cautions import cautions
+from judgeflow.validate.cautions import cautions, totals_row
 from judgeflow.validate.groups import FEWEST_GROUPS, effective_groups, group_column, is_useful, keys_column
 from judgeflow.validate.parse import Parser, form_column
 from judgeflow.validate.problems import Problems
@@ -55,6 +55,7 @@ def _check(staged: Staged, metric: Metric, spool: IO[bytes]) -> pa.Table:
         for batch in source.batches(staged.columns, staged.limit):
             columns, scalars = parser.parse(batch)
             rows = pa.table(columns)
+            last = batch
             if not problems:
                 writer = writer or pa.ipc.new_stream(spool, rows.schema)
                 writer.write_table(rows)
@@ -74,6 +75,8 @@ def _check(staged: Staged, metric: Metric, spool: IO[bytes]) -> pa.Table:
     elif staged.id:
         _check_ids(staged.id, pa.concat_tables(index), problems)
     problems.raise_any()
+    if caution := totals_row(source, last):
+        staged.warn(caution)
     return pa.concat_tables(index)
 
 

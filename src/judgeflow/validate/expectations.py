@@ -4,6 +4,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any
 
 import great_expectations as gx
@@ -28,8 +29,10 @@ _running = threading.Lock()
 
 
 def missing_columns(columns: Sequence[str], required: Sequence[str]) -> list[str]:
+    if not required:
+        return []
     rule = gxe.ExpectTableColumnsToMatchSet(column_set=list(required), exact_match=False)
-    for _, result in _failures(pd.DataFrame(columns=list(columns)), [rule]) if required else ():
+    for _, result in _failures(pd.DataFrame(columns=list(columns)), [rule]):
         return [name for name in required if name in result["details"]["mismatched"]["missing"]]
     return []
 
@@ -39,7 +42,7 @@ def row_rules(fields: Sequence[str], scale: Scale | None, *, fields_required: bo
     rules: list[Expectation] = []
     for field in fields:
         if fields_required:
-            rules.append(gxe.ExpectColumnValuesToBeBetween(column=field, min_value=1))
+            rules.append(gxe.ExpectColumnValuesToNotBeNull(column=field))
         if field in STRUCTURED:
             rules.append(gxe.ExpectColumnValuesToBeInSet(column=form_column(field), value_set=[WELL_FORMED]))
     if scale is None:
@@ -62,9 +65,8 @@ def breaches(frame: pd.DataFrame, rules: Sequence[Expectation]) -> Iterator[tupl
 
 
 def _failures(frame: pd.DataFrame, rules: Sequence[Expectation]) -> list[tuple[str, dict[str, Any]]]:
-    with _own_context() as context:
-        asset = context.data_sources.add_pandas("judgeflow").add_dataframe_asset("rows")
-        batch = asset.add_batch_definition_whole_dataframe("chunk").get_batch({"dataframe": frame})
+    with _own_context() as definition:
+        batch = definition.get_batch({"dataframe": frame})
         suite = gx.ExpectationSuite("dataset", expectations=[rule.copy() for rule in rules])
         outcome = batch.validate(suite, result_format=_EVERY_INDEX)
     failed = [result for result in outcome.results if not result.success]
@@ -77,17 +79,27 @@ def _failures(frame: pd.DataFrame, rules: Sequence[Expectation]) -> list[tuple[s
 
 @contextmanager
 def _own_context() -> Iterator[Any]:
-    """The default context would make folders and draw progress bars. A caller's own context is put back after."""
-    config = DataContextConfig(
-        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-        analytics_enabled=False,
-        progress_bars=ProgressBarsConfig(globally=False),
-    )
+    """Yield our batch definition. A caller's own context is the current one again afterwards."""
     with _running:
         callers = None
         with suppress(DataContextRequiredError):
             callers = project_manager.get_current_project()
         try:
-            yield gx.get_context(project_config=config, mode="ephemeral")
+            context, definition = _context()
+            project_manager.set_project(context)
+            yield definition
         finally:
             project_manager.set_project(callers)
+
+
+@cache
+def _context() -> tuple[Any, Any]:
+    """The default context would make folders and draw progress bars."""
+    config = DataContextConfig(
+        store_backend_defaults=InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        analytics_enabled=False,
+        progress_bars=ProgressBarsConfig(globally=False),
+    )
+    context = gx.get_context(project_config=config, mode="ephemeral")
+    asset = context.data_sources.add_pandas("judgeflow").add_dataframe_asset("rows")
+    return context, asset.add_batch_definition_whole_dataframe("chunk")

@@ -17,10 +17,10 @@ def keys_column(column: str) -> str:
 
 
 def group_keys(cells: Sequence[str | None]) -> list[str]:
-    """Cells that differ only in spacing, or in how accents are stored, get one key. A long cell's is a hash."""
+    """A key ignores outer spaces, line endings and how accents are stored. A long cell's key is a hash."""
     return [
         text if len(text) <= _LONGEST_KEY else hashlib.sha256(text.encode()).hexdigest()[:20]
-        for text in (normalize("NFC", " ".join((cell or "").split())) for cell in cells)
+        for text in (normalize("NFC", (cell or "").strip().replace("\r", "")) for cell in cells)
     ]
 
 

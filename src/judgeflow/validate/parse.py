@@ -89,7 +89,7 @@ class Parser:
 
 def _field(field: str, cells: Sequence[str | None], checked: dict[str, pa.Array]) -> Sequence[Any]:
     texts = [None if cell is None or cell.isspace() else cell for cell in cells]
-    checked[field] = pa.array([len(text) if text else 0 for text in texts], pa.int32())
+    checked[field] = pa.array([len(text) if text else None for text in texts], pa.int32())
     if field not in STRUCTURED:
         return [plain_text(text) if text and "\r" in text else text for text in texts]
     values, forms = [], []
