@@ -12,7 +12,7 @@ def test_the_template_runs_against_the_example_agent_which_has_one_bug(cli):
     ended = cli("agent", "run", "--agent", "judgeflow.configs.example_agent:answer", "--no-judge")
     assert ended.code == 1
     assert "1 (0 failed, 1 flagged)" in ended.out
-    assert "order #1042? -> tool_accuracy is false, and must be true. wrong type" in ended.out
+    assert "order #1042? -> tool_accuracy: wrong type" in ended.out
 
 
 def test_pages_selection_and_deletion(cli):

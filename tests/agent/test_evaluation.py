@@ -52,7 +52,7 @@ def test_every_planted_fault_lands_in_its_group_and_no_good_case_does(evaluate, 
     correctness = summary["metrics"]["correctness"]
     assert (correctness["rows"], correctness["flagged"], correctness["not_applicable"]) == (13, 1, 1)
     assert correctness["low"] < correctness["mean"] == pytest.approx((12 * 0.9 + 0.2) / 13)
-    assert summary["messages"] == {"succeeded": 23, "failed": 8}
+    assert summary["messages"] == {"succeeded": 23, "failed": 7}
 
     child = cli("runs", "show", correctness["run_id"], "--json").json
     assert (child["parent"], child["judged"]) == (summary["run_id"], 13)

@@ -35,8 +35,8 @@ def plan_evaluation(file: "Dataset | None", options: AgentOptions, store: Store)
         plan = _plan_judging_again(file, options, store)
     else:
         cases, source = choose_cases(file, options, store)
-        agent = options.agent or " at ".join(filter(None, [options.agent_model, options.agent_url]))
-        plan = Plan(options, plan_checks(options, store), cases, source=source, agent=agent, repeat=options.repeat)
+        checks = plan_checks(options, store)
+        plan = Plan(options, checks, cases, source=source, agent=options.agent_name, repeat=options.repeat)
         if not options.fresh and (twin := interrupted_twin(store, plan.identity)):
             plan.earlier = resumed_attempts(store, twin, options.agent_retries)
             plan.parent = twin if plan.earlier else None

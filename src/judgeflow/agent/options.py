@@ -44,6 +44,10 @@ class AgentTarget(Options):
     agent_retries: int = Field(default=0, ge=0, le=10)
     """How often to repeat a failed call, although it may have had effects."""
 
+    @property
+    def agent_name(self) -> str:
+        return self.agent or " at ".join(filter(None, [self.agent_model, self.agent_url]))
+
     @field_validator("agent_url")
     @classmethod
     def _address_without_key(cls, url: str | None) -> str | None:

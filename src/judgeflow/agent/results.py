@@ -91,6 +91,13 @@ def is_flagged(check: Check, outcome: Outcome) -> bool:
     return outcome.status is Status.OK and not check.rule.passes(outcome.value)
 
 
+def _reason(check: Check, outcome: Outcome) -> str:
+    assert outcome.value is not None
+    if isinstance(outcome.value, bool) and outcome.explanation:
+        return f"{check.name}: {outcome.explanation}"
+    return f"{check.name} is {shown(outcome.value)}, and must be {check.rule}. {outcome.explanation or ''}".strip()
+
+
 def _row(plan: Plan, findings: Findings, attempt: Attempt) -> dict[str, Any]:
     case = plan.case_at(attempt.position)
     row: dict[str, Any] = {
@@ -116,9 +123,7 @@ def _row(plan: Plan, findings: Findings, attempt: Attempt) -> dict[str, Any]:
         row[f"{check.name}_explanation"] = outcome.explanation if outcome.status is Status.OK else outcome.reason
         unjudged |= judge_failed(outcome)
         if is_flagged(check, outcome):
-            assert outcome.value is not None
-            missed = f"{check.name} is {shown(outcome.value)}, and must be {check.rule}."
-            flags[check.name] = f"{missed} {outcome.explanation or ''}".strip()
+            flags[check.name] = _reason(check, outcome)
     messages = Counter(map(bool, message_failures(answer.messages)))
     return row | {
         "output": answer.output,

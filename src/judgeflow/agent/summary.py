@@ -81,6 +81,8 @@ def evaluation_facts(summary: AgentSummary) -> list[tuple[str, str]]:
     if summary.repeat > 1:
         share = f"{summary.pass_every_time:.1%} of cases, in {summary.repeat} attempts each"
         lines.append(("Fine every time", f"{share}; {summary.flaky:,} flaky"))
+    if summary.resumed:
+        lines.append(("Resumed", f"{counted(summary.resumed, 'call')} made by {summary.parent}"))
     cost = f", {spend_text(summary.usage)}" if summary.usage.requests else ""
     return [*lines, ("Judge", f"{summary.model}{cost}" if summary.model else "none: answer quality was not judged")]
 

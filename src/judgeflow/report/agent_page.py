@@ -3,6 +3,7 @@
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from judgeflow.agent.checks import shown
 from judgeflow.agent.summary import AgentSummary
@@ -13,7 +14,7 @@ TABS = (
     Tab("Needs attention: flagged", "flagged", "warn"),
     Tab("Needs attention: Fail", "fail", "bad"),
     Tab("Pass, not fully judged", "unjudged", "plain"),
-    Tab("Pass", "pass", "good"),
+    Tab("Pass, no flag", "pass", "good"),
 )
 
 
@@ -22,6 +23,7 @@ def agent_page(summary: AgentSummary, results: pa.Table) -> bytes:
     outcomes = zip(results["result"].to_pylist(), results["ok"].to_pylist(), strict=True)
     tabs = [1 if result == "fail" else {False: 0, None: 2, True: 3}[ok] for result, ok in outcomes]
     columns = [
+        Column("number", "Case", "number"),
         Column("input", "Prompt", "text"),
         Column("reference", "Expected", "text"),
         Column("output", "Answer", "text"),
@@ -30,15 +32,17 @@ def agent_page(summary: AgentSummary, results: pa.Table) -> bytes:
     ]
     details = [
         Column("reasons", "Why it needs attention", "text"),
-        *columns[:3],
+        *columns[1:4],
         Column("tools_expected", "Expected tools"),
         Column("tool_calls", "Tool calls", "json"),
         Column("documents", "Documents and tool results", "text"),
         Column("verdicts", "Metrics", "text"),
-        Column("row_id", "Case"),
+        Column("row_id", "Id"),
         Column("seconds", "Seconds", "number"),
     ]
-    batches = (_with_words(batch, list(summary.metrics)) for batch in results.to_batches(1000))
+    numbers = pc.add(results["row_id"].combine_chunks().dictionary_encode().indices, 1)
+    numbered = results.append_column("number", numbers)
+    batches = (_with_words(batch, list(summary.metrics)) for batch in numbered.to_batches(1000))
     rows = row_table(batches, tabs, TABS, columns, details)
     return render("agent.html", summary=summary, rows=rows, flaky=_flaky(results))
 
@@ -52,8 +56,8 @@ def _with_words(batch: pa.RecordBatch, metrics: list[str]) -> pa.RecordBatch:
 
 
 def _why(row: dict[str, Any]) -> str | None:
-    words = row["error"] or (row["flags"] or "").replace("_", " ")
-    return f"{words} (flaky)".strip() if row["flaky"] else words or None
+    words = (row["reasons"] or "")[:300]
+    return f"Flaky. {words}".strip() if row["flaky"] else words or None
 
 
 def _verdict(row: dict[str, Any], name: str) -> str:
