@@ -17,12 +17,22 @@ _QUESTIONS = (
     "user_message",
     "query_str",
     "user_query",
+    "task",
 )
 _ANSWERS = ("answer", "output", "final_output", "final_answer", "response", "result", "generation", "outputs")
-_CALL_ENVELOPE = {"args", "kwargs", "inputs", "input_str", "tags", "metadata"}
+_CALL_ENVELOPE = {"args", "kwargs", "inputs", "input_str", "tags", "metadata", "sanitize_inputs_outputs"}
 _DOCUMENT_LISTS = ("documents", "output", "outputs", "results", "result", "docs", "nodes", "matches", "context")
 _DOCUMENT_TEXTS = ("page_content", "pageContent", "content", "text", "document.content", "chunk")
 _MAX_UNWRAPPING = 6
+
+
+def prompt_in(logged: str) -> list[Message]:
+    """What a model call was sent. A completion's bare prompt may be the one argument of a function."""
+    if (messages := find_messages(logged)) is not None:
+        return messages
+    prompt = first(mapping(logged), "prompts", "prompt", "args") or decoded(logged)
+    prompt = prompt[0] if isinstance(prompt, list) and len(prompt) == 1 else prompt
+    return normalise(prompt if isinstance(prompt, str) else logged)
 
 
 def answer_in(output: str) -> Message | None:
@@ -79,7 +89,7 @@ def arguments(logged: str) -> str:
         positional, named = value.get("args") or [], mapping(value.get("kwargs"))
         if value.get("inputs") or value.get("input_str"):
             value = decoded(value.get("inputs") or value["input_str"])
-        elif "kwargs" in value and isinstance(positional, list) and not (positional and named):
+        elif value.keys() & {"args", "kwargs"} and isinstance(positional, list) and not (positional and named):
             value = positional[0] if len(positional) == 1 else positional or named
     elif isinstance(value, dict) and value.keys() == {"input"} and isinstance(value["input"], str):
         value = decoded(value["input"])

@@ -74,6 +74,9 @@ def _input(trace: Trace, place: int | None, is_rag: bool) -> str:
         text = arguments(span.input) if span.kind == "tool" else question_text(span.input)
     else:
         messages = trace.sent(place)
+        if messages and all(message["role"] != "user" for message in messages) and trace.input:
+            # An API that keeps the conversation is sent only the tools' results.
+            messages = [{"role": "user", "content": trace.input}, *messages]
         asked = [message["content"] for message in messages if message["role"] == "user"]
         _check("input", asked[-1:] or [message["content"] for message in messages])
         return _question(trace, place, messages) if is_rag and asked else transcript(messages)

@@ -25,8 +25,6 @@ _COLUMNS = ("input", "output", "id", "trace_id", "messages")
 
 def find_files(names: Sequence[str], store: Store) -> list[File]:
     """Each file once, in the order named; a folder's or a pattern's in the order of their names."""
-    if not names:
-        raise InputError("Name at least one log file, folder or s3:// URL.")
     found: dict[str, File] = {}
     for name in names:
         paths = [name] if File(name).exists() else sorted(_below(name, store), key=_in_counting_order)
@@ -69,8 +67,9 @@ def read_file(file: File, store: Store) -> Iterator[tuple[int, Span | Skipped]]:
             if not reader.recognised and isinstance(found, Skipped):
                 doubts.append((line, found))
                 continue
-            yield from doubts
-            doubts.clear()
+            if doubts:
+                yield from doubts
+                doubts.clear()
             yield line, found
         if len(doubts) > PATIENCE:
             break

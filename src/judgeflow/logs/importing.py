@@ -28,6 +28,8 @@ REUSED_ID = "its custom_id belongs to another Batch job here; import each job wi
 
 def import_logs(store: Store, files: Sequence[str], options: StreamOptions) -> Receipt:
     """Add what the stream does not hold yet. Raises `InputError` if no file could be read at all."""
+    if not files:
+        raise InputError("Name at least one log file, folder or s3:// URL.")
     found, stream = find_files(files, store), Stream.named(options)
     receipt = Receipt(**stream.place, files=len(found))
     try:
@@ -86,7 +88,7 @@ def _read(file: File, store: Store, batch: _Batch) -> str | None:
     try:
         for line, found in read_file(file, store):
             if isinstance(found, Skipped):
-                batch.receipt.skip(file.name, line, found.reason)
+                batch.receipt.skip(file.name, line, found.reason, found.name)
             else:
                 batch.add(file.name, line, found)
     except InputError as error:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO, Any
 
@@ -22,6 +23,7 @@ _CONTAINERS = {
 _SPACE = re.compile(r"[\s,\ufeff\x1e]*")
 _FIRST_ITEM = re.compile(r"\[[ \t]*\n([ \t]{0,80})\{")
 _LOOK_AHEAD_LINES = 5
+_RUN = 2**18
 
 Numbered = tuple[int, Any]
 Wrap = Callable[[Any], Any]
@@ -116,11 +118,19 @@ class _Document:
             if depth > MAX_DEPTH or opening not in ("[", "{"):
                 raise
         self.at += 1
-        if opening == "[":
-            while not self._closes("]"):
+        yield from self._items(wrap, depth) if opening == "[" else self._members(wrap, depth)
+
+    def _items(self, wrap: Wrap, depth: int) -> Iterator[Numbered]:
+        while not self._closes("]"):
+            line, run, stop = self._line(self.at), [], self.at + _RUN
+            # Deep in a document, wrapping each item alone would cost more than reading it.
+            with suppress(_Damaged):
+                while depth and self._peek() == "{" and self.at < stop and len(run) < 100:
+                    run.append(self._whole())
+            if run:
+                yield line, wrap(run)
+            else:
                 yield from self._pieces(lambda item: wrap([item]), depth + 1)
-        else:
-            yield from self._members(wrap, depth)
 
     def _members(self, wrap: Wrap, depth: int) -> Iterator[Numbered]:
         before: dict[str, Any] = {}

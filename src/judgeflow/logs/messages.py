@@ -16,8 +16,8 @@ MAX_DEPTH = 12
 _ROLES = {
     **dict.fromkeys(["system", "developer"], "system"),
     **dict.fromkeys(["user", "human"], "user"),
-    **dict.fromkeys(["assistant", "ai", "model", "agent", "bot", "chatbot", "gpt"], "assistant"),
-    **dict.fromkeys(["tool", "function", "ipython"], "tool"),
+    **dict.fromkeys(["assistant", "ai", "model", "agent", "bot", "chatbot", "gpt", "tool-call"], "assistant"),
+    **dict.fromkeys(["tool", "function", "ipython", "tool-response"], "tool"),
 }
 _BODY_KEYS = ("content", "parts", "contents", "blocks", "text", "tool_calls", "toolCalls", "function_call", "refusal")
 _HOLDERS = (

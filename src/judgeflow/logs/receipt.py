@@ -12,10 +12,12 @@ class Problem(BaseModel):
 
     file: str | None
     line: int | None
+    span: str | None
     reason: str
 
     def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.reason}." if self.file else self.reason
+        span = f", span {self.span!r}" if self.span else ""
+        return f"{self.file}, line {self.line}{span}: {self.reason}." if self.file else self.reason
 
 
 class Receipt(Counts):
@@ -41,10 +43,12 @@ class Receipt(Counts):
         self.kept += count
         self.already_stored += already_stored
 
-    def skip(self, file: str | None, line: int | None, reason: str) -> None:
+    def skip(self, file: str | None, line: int | None, reason: str, span: str = "") -> None:
+        # A damaged file may hold half a character.
+        reason, span = (text.encode(errors="replace").decode() for text in (reason, span))
         self.read += 1
         self.skipped += 1
         kind = reason if reason in self.reasons or len(self.reasons) < MOST_LISTED else "other reasons"
         self.reasons[kind] = self.reasons.get(kind, 0) + 1
         if len(self.problems) < MOST_LISTED:
-            self.problems.append(Problem(file=file, line=line, reason=reason))
+            self.problems.append(Problem(file=file, line=line, reason=reason, span=span[:80] or None))

@@ -61,6 +61,11 @@ class Chosen:
         return len(self.marks)
 
     @property
+    def is_up_to_date(self) -> bool:
+        """For `--new`: the metric has judged these logs before, so that having no rows is no mistake."""
+        return bool(len(self.chooser.judged)) and not self.rows
+
+    @property
     def source(self) -> Source:
         return read_parquet(self.stream.title, lambda: self.path.open("rb"))
 
@@ -106,6 +111,8 @@ class Chosen:
                 f"{self.metric.name} is not applicable to any {unit} chosen from {where}: {reasons}. "
                 f"It reads {', '.join(self.metric.fields)}. {wider}, or use a metric of another level or shape."
             )
+        if self.is_up_to_date:
+            return f"Nothing is new for {self.metric.name} in {where}."
         if not chooser.has_level:
             totals = self.stream.totals(store)
             counts = zip(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal, TypeVar, get_args
 
-from judgeflow.logs.payloads import to_json
+from judgeflow.logs.payloads import as_text, first, to_json
 
 # Where the records of one span disagree, the later kind wins. `event` is one message of a model call, logged on its
 # own; `chain` is any other step with an input or output; `trace` holds what a format says of the whole trace.
@@ -54,9 +54,10 @@ class Span:
 
 @dataclass(frozen=True, slots=True)
 class Skipped:
-    """A span or a line that could not be read."""
+    """A span or a line that could not be read. `name` helps to find a span on a line that holds many."""
 
     reason: str
+    name: str = ""
 
 
 def each_span(records: Iterable[Item], convert: Callable[[Item], Span]) -> Iterator[Span | Skipped]:
@@ -65,9 +66,11 @@ def each_span(records: Iterable[Item], convert: Callable[[Item], Span]) -> Itera
         try:
             span = convert(record)
         except MALFORMED as error:
-            yield malformed(error)
+            names = first(record, "spanId", "spanID", "span_id", "id", "name") if isinstance(record, dict) else None
+            yield Skipped(malformed(error).reason, as_text(names))
         else:
-            yield span if span.trace_id and span.span_id else Skipped("a span has no trace id or no span id")
+            has_ids = span.trace_id and span.span_id
+            yield span if has_ids else Skipped("a span has no trace id or no span id", span.span_id or span.name)
 
 
 def malformed(error: Exception) -> Skipped:

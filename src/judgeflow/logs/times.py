@@ -14,6 +14,8 @@ _LATEST = 2**63 - 1
 
 def nanoseconds(written: Any) -> int | None:
     """Read ISO 8601, or a count of seconds, milliseconds, microseconds or nanoseconds; `ValueError` for the rest."""
+    if type(written) is str and len(written) == 19 and written.isdigit() and "1" <= written < "9":
+        return int(written)
     if not written:
         return None
     if isinstance(written, list) and len(written) == 2:

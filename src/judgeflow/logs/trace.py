@@ -6,8 +6,8 @@ from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
 
-from judgeflow.logs.content import answer_in, answer_text, documents_in, question_text, result_text
-from judgeflow.logs.messages import Message, normalise, tool_definitions
+from judgeflow.logs.content import answer_in, answer_text, documents_in, prompt_in, question_text, result_text
+from judgeflow.logs.messages import Message, tool_definitions
 from judgeflow.logs.nesting import ancestors, enclosing_call
 from judgeflow.logs.payloads import listed, mapping, to_json
 from judgeflow.logs.span import KINDS, Span
@@ -91,7 +91,7 @@ class Trace:
         """What a call was sent, less the earlier turns of a conversation that was logged whole."""
         if call not in self._sent:
             span = self.spans[call]
-            sent = self._sent[call] = normalise(span.input)
+            sent = self._sent[call] = prompt_in(span.input)
             # The Responses API repeats its instructions in the response, where some libraries leave them.
             echoed = mapping(span.output).get("instructions") if '"instructions"' in span.output else None
             if sent and sent[0]["role"] != "system" and isinstance(echoed, str) and "model" in mapping(span.output):
@@ -112,7 +112,8 @@ class Trace:
 
     def tools(self, call: int) -> list[dict[str, Any]]:
         span = self.spans[call]
-        return tool_definitions(span.tools) or tool_definitions(span.input) or tool_definitions(span.output)
+        agent = next((above.tools for above in self.above(call) if above.kind == "agent"), "")
+        return next(filter(None, map(tool_definitions, (span.tools, span.input, span.output, agent))), [])
 
     @cached_property
     def calls(self) -> list[int]:

@@ -25,14 +25,12 @@ class Reader(Protocol):
     def read(self, record: Record) -> Iterator[Span | Skipped]: ...
 
 
-# The more particular a format's signs, the earlier it is asked.
-READERS: tuple[Reader, ...] = (otlp, jaeger, langsmith, langfuse, flat, openai, galileo)
-
-
 class FileReader:
     """Reads the records of one file."""
 
     def __init__(self) -> None:
+        # The more particular a format's signs, the earlier it is asked.
+        self._readers: tuple[Reader, ...] = (otlp, jaeger, langsmith.Runs(), langfuse, flat, openai, galileo)
         self.recognised = False
         self._repeats: Counter[bytes] = Counter()
 
@@ -42,7 +40,7 @@ class FileReader:
             is_conversation = value and all(isinstance(item, dict) and "role" in item for item in value)
             inner = [{"messages": value}] if is_conversation else value
         elif isinstance(value, dict):
-            for reader in READERS:
+            for reader in self._readers:
                 if reader.recognises(value):
                     self.recognised = True
                     yield from self._read(reader, value)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from judgeflow.logs.formats.attributes import NUMBERED, describe, hex_id, kept_of
+from judgeflow.logs.formats.attributes import describe, hex_id, kept_of
+from judgeflow.logs.formats.conventions import NUMBERED
 from judgeflow.logs.formats.events import failure
 from judgeflow.logs.formats.otlp import attributes_of
 from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping
@@ -39,12 +40,13 @@ def _span(written: Record) -> Span:
     )
     logged = map(mapping, listed(first(written, "events", "span_events")))
     events = [(as_text(first(each, "name", "event_name")), _plain(each.get("attributes"))) for each in logged]
-    status = mapping(written.get("status"))
+    attributes, status = _attributes(written), mapping(written.get("status"))
     code = first(status, "status_code", "code") or first(written, "status_code", "status")
     if code == 2 or as_text(code).upper().endswith("ERROR"):
-        span.error = failure(first(status, "description", "message") or written.get("status_message"), events)
+        message = first(status, "description", "message") or written.get("status_message")
+        span.error = failure(message or attributes.get("error.type"), events)
     resource = mapping(written.get("resource"))
-    return describe(span, _attributes(written), events, kept_of(_plain(resource.get("attributes", resource))))
+    return describe(span, attributes, events, kept_of(_plain(resource.get("attributes", resource))))
 
 
 def _plain(attributes: Any) -> Record:

@@ -16,7 +16,7 @@ _SHORTEST_UNIQUE_ID = 16
 
 def recognises(record: Record) -> bool:
     if _type(record) in ("session", "trace", *_SPAN_TYPES):
-        return not record.keys().isdisjoint(("input", "output", "traces", "spans"))
+        return _type(record) == "session" or not record.keys().isdisjoint(("input", "output", "spans"))
     nested = listed(record.get("traces"))
     if nested and ("id" in record or "session_id" in record):
         return "input" in mapping(nested[0]) and "timestamp" not in mapping(nested[0])
@@ -25,10 +25,7 @@ def recognises(record: Record) -> bool:
 
 def read(record: Record) -> Iterator[Span | Skipped]:
     if _type(record) == "session" or "traces" in record:
-        traces = listed(record.get("traces"))
-        if not traces and record.get("input"):
-            yield Skipped("a session holds no traces; export its traces too")
-        for trace in traces:
+        for trace in listed(record.get("traces")):
             yield from _trace(mapping(trace), record)
     elif _type(record) in _SPAN_TYPES:
         yield from _spans([record], as_text(record.get("trace_id")), "")

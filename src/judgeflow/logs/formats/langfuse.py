@@ -15,7 +15,12 @@ _LABELS = ("environment", "release", "version", "userId", "user_id", "tags", "pr
 
 
 def recognises(record: Record) -> bool:
-    return "observations" in record or _is_observation(record) or _is_trace(record)
+    return "observations" in record or _is_observation(record) or _is_trace(record) or _is_session(record)
+
+
+def _is_session(record: Record) -> bool:
+    traces = listed(record.get("traces"))
+    return bool(traces) and {"id", "timestamp"} <= mapping(traces[0]).keys()
 
 
 def _is_observation(record: Record) -> bool:
@@ -34,6 +39,11 @@ def _is_trace(record: Record) -> bool:
 def read(record: Record) -> Iterator[Span | Skipped]:
     if _is_observation(record):
         yield from each_span([record], partial(_observation, ""))
+        return
+    if _is_session(record):
+        session = mapping(record.get("session")) or record
+        for each in listed(record["traces"]):
+            yield from read({"sessionId": first(session, "sessionId", "id"), **mapping(each), "traces": None})
         return
     trace = mapping(record.get("trace")) or record
     if trace.get("id"):

@@ -1,6 +1,7 @@
 """LangSmith runs: from the SDK and API, bulk exports, and the `post` and `patch` lines that tracers send."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from judgeflow.logs.formats.attributes import kind_named
 from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping
@@ -10,38 +11,47 @@ from judgeflow.logs.times import nanoseconds
 _UUID_LENGTH = 36
 
 
-def recognises(record: Record) -> bool:
-    return "run_type" in record or "dotted_order" in record or (record.get("operation") == "patch" and "id" in record)
+class Runs:
+    """The reader of one file. Runs that name no trace are in their parent's, so it remembers where those went."""
 
+    def __init__(self) -> None:
+        self._traces: dict[str, str] = {}
 
-def read(record: Record) -> Iterator[Span | Skipped]:
-    waiting = [record]
-    while waiting:
-        run = waiting.pop()
-        yield from each_span([run], _span)
-        inherited = {"trace_id": _trace_id(run), "parent_run_id": _run_id(run)}
-        for child in reversed(listed(run.get("child_runs"))):
-            waiting.append({**inherited, **{key: value for key, value in mapping(child).items() if value}})
+    def recognises(self, record: Record) -> bool:
+        is_patch = record.get("operation") == "patch" and "id" in record
+        return is_patch or "run_type" in record or "dotted_order" in record
+
+    def read(self, record: Record) -> Iterator[Span | Skipped]:
+        waiting = [record]
+        while waiting:
+            run = waiting.pop()
+            trace_id = self._trace_id(run)
+            yield from each_span([run], partial(_span, trace_id))
+            inherited = {"trace_id": trace_id, "parent_run_id": _run_id(run)}
+            for child in reversed(listed(run.get("child_runs"))):
+                waiting.append({**inherited, **{key: value for key, value in mapping(child).items() if value}})
+
+    def _trace_id(self, run: Record) -> str:
+        # `dotted_order` is the path from the root, each step a time and then an id.
+        root = as_text(run.get("dotted_order")).partition(".")[0][-_UUID_LENGTH:]
+        if named := as_text(run.get("trace_id")) or root:
+            return named
+        parent = as_text(run.get("parent_run_id"))
+        return self._traces.setdefault(_run_id(run), self._traces.get(parent, parent) if parent else _run_id(run))
 
 
 def _run_id(run: Record) -> str:
     return as_text(first(run, "id", "run_id"))
 
 
-def _trace_id(run: Record) -> str:
-    # `dotted_order` is the path from the root, each step a time and then an id.
-    root = as_text(run.get("dotted_order")).partition(".")[0][-_UUID_LENGTH:]
-    return as_text(run.get("trace_id")) or root or as_text(run.get("parent_run_id")) or _run_id(run)
-
-
-def _span(run: Record) -> Span:
+def _span(trace_id: str, run: Record) -> Span:
     extra = mapping(run.get("extra"))
     metadata = mapping(extra.get("metadata")) or mapping(first(run, "metadata", "custom_metadata"))
     settings = mapping(extra.get("invocation_params"))
     inputs, outputs = (as_text(decoded(run.get(key)) or None) for key in ("inputs", "outputs"))
     is_chain = run.get("run_type") != "embedding" and (inputs or outputs)
     return Span(
-        _trace_id(run),
+        trace_id,
         _run_id(run),
         as_text(run.get("parent_run_id")),
         # A run's own `session_id` is its project; a conversation is a thread, named in the metadata.

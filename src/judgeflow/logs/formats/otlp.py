@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from judgeflow.logs.formats.attributes import describe, hex_id, kept_of
-from judgeflow.logs.formats.events import conversation_in, failure
+from judgeflow.logs.formats.events import Event, conversation_in, failure
 from judgeflow.logs.payloads import as_text, first, mapping, to_json
 from judgeflow.logs.span import Record, Skipped, Span, each_span
 from judgeflow.logs.times import nanoseconds
@@ -13,11 +13,13 @@ from judgeflow.logs.times import nanoseconds
 _SPANS = ("resourceSpans", "resource_spans", "batches")
 _LOGS = ("resourceLogs", "resource_logs")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+# The Collector may write metrics to the same file.
+_SIGNS = (*_SPANS, *_LOGS, *_SCOPES, "resourceMetrics")
 _ERROR = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 
 
 def recognises(record: Record) -> bool:
-    return any(key in record for key in (*_SPANS, *_LOGS, *_SCOPES))
+    return not record.keys().isdisjoint(_SIGNS)
 
 
 def read(record: Record) -> Iterator[Span | Skipped]:
@@ -41,10 +43,15 @@ def span_of(resource: Record, written: Record) -> Span:
         start=nanoseconds(get("startTimeUnixNano") or get("start_time_unix_nano")),
         end=nanoseconds(get("endTimeUnixNano") or get("end_time_unix_nano")),
     )
-    events = [(as_text(event.get("name")), attributes_of(event.get("attributes"))) for event in get("events") or ()]
+    events = list(map(_event, get("events") or ()))
+    attributes = attributes_of(get("attributes"))
     if (status := get("status")) and status.get("code") in _ERROR:
-        span.error = failure(status.get("message"), events)
-    return describe(span, attributes_of(get("attributes")), events, resource)
+        span.error = failure(status.get("message") or attributes.get("error.type"), events)
+    return describe(span, attributes, events, resource)
+
+
+def _event(written: Record) -> Event:
+    return as_text(written.get("name")), attributes_of(written.get("attributes"))
 
 
 def _message_record(entry: Record) -> Span | None:
@@ -83,11 +90,11 @@ def _value(typed: Any) -> Any:
     for kind, value in typed.items():
         if value is None:
             continue
+        if kind in ("intValue", "int_value"):
+            return int(value)
         if kind in ("arrayValue", "array_value"):
             return [_value(item) for item in value.get("values") or ()]
         if kind in ("kvlistValue", "kvlist_value"):
             return attributes_of(value.get("values"))
-        if kind in ("intValue", "int_value"):
-            return int(value)
         return "[file]" if kind in ("bytesValue", "bytes_value") else value
     return None
