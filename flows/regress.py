@@ -43,9 +43,7 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
             trial.begin()
             compare_with_baseline_task(trial, _run(trial.test, kept))
     for name in suspects({name: found.p_worse for name, trial in trials.items() if (found := trial.check.comparison)}):
-        log.info("%s fell. Running it again, to confirm that.", name)
-        with _kept_to_itself(trials[name]):
-            confirm_drop_task(trials[name], _run(trials[name].test, kept, confirming=True))
+        _decide(trials[name], kept)
     announced, warnings = announce_task(loaded, list(trials.values()), kept)
     checks = [trial.check for trial in trials.values()]
     result = summarize_suite_task(SuiteResult.of(loaded.name, started_at, checks, announced, warnings), kept)
@@ -54,6 +52,16 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
     if result.exit_code:
         raise SuiteFailed(result)
     return result
+
+
+def _decide(suspect: Trial, store: Store) -> None:
+    test = suspect.test
+    if isinstance(test.entry, AgentEntry) and not test.entry.confirm:
+        suspect.believe()
+        return
+    log.info("%s got worse. Running it again, to confirm that.", test.name)
+    with _kept_to_itself(suspect):
+        confirm_drop_task(suspect, _run(test, store, confirming=True))
 
 
 def _run(test: SuiteTest, store: Store, *, confirming: bool = False) -> RunSummary | None:

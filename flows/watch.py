@@ -46,14 +46,15 @@ def model_watch(suites: list[str], store: str = DEFAULT_STORE) -> list[str]:
             with _noted(problems, lookout.test.name):
                 if change := ask_canaries_task(lookout):
                     changes[lookout] = change
-                    changed_models.update(lookout.models if change.reason != "first_run" else ())
+                    changed_models.update(lookout.models if change.is_of_model else ())
                 else:
                     lookout.save()
 
     affected = [lookout for lookout in lookouts if lookout in changes or not changed_models.isdisjoint(lookout.models)]
     for lookout in affected:
-        with _noted(problems, lookout.test.name):
-            learn_new_model_task(lookout)
+        if not changed_models.isdisjoint(lookout.models):
+            with _noted(problems, lookout.test.name):
+                learn_new_model_task(lookout)
     started = sorted({lookout.test.suite.name for lookout in affected})
     if started:
         _announce(changes, started, kept)

@@ -18,10 +18,8 @@ def choose_canaries(store: Store, run_id: str, metric: Metric, count: int) -> di
     distances = disagreement(metric.scale, table).tolist()
     by_answer: dict[str, list[int]] = {}
     rows = table.to_pylist()
-    order = sorted(
-        range(len(rows)), key=lambda at: (rows[at]["label"] is None, distances[at], rows[at]["content_hash"])
-    )
-    for at in order:
+    ranks = [(row["label"] is None, far, row["content_hash"]) for row, far in zip(rows, distances, strict=True)]
+    for at in sorted(range(len(rows)), key=ranks.__getitem__):
         if rows[at]["status"] == Status.OK:
             by_answer.setdefault(answer_text(metric, Status.OK, rows[at]["value"]), []).append(at)
     turns = zip_longest(*([(at, answer) for at in found[:count]] for answer, found in by_answer.items()))

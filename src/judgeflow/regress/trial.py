@@ -10,7 +10,7 @@ from judgeflow.compare.agent_runs import compare_agent_runs
 from judgeflow.compare.changes import StoredRun, changes_between
 from judgeflow.compare.comparison import Comparison
 from judgeflow.compare.judge_runs import compare_judge_runs
-from judgeflow.compare.wording import MEASURE_NAMES, change_text, unit
+from judgeflow.compare.wording import change_text, unit
 from judgeflow.errors import CutShort, InputError, JudgeflowError
 from judgeflow.regress.alarm import confirms
 from judgeflow.regress.baseline_file import imported, require_same_fields
@@ -21,7 +21,7 @@ from judgeflow.regress.suite import DatasetEntry
 from judgeflow.runs.gate import missed_gate, too_many_failed
 from judgeflow.runs.index import digest
 from judgeflow.runs.record import RunSummary
-from judgeflow.runs.wording import counted, figure, spend_text
+from judgeflow.runs.wording import SCORE_NAMES, counted, figure, spend_text
 from judgeflow.store import Store
 
 ROWS_LISTED = 50
@@ -96,10 +96,14 @@ class Trial:
         check.confirmation = again = self._compare(self.baseline, StoredRun.load(self.store, summary.run_id))
         drop = _change_text(check.comparison)
         if confirms(again.p_worse):
-            check.notes += [check.message] if check.failed else []
-            self._conclude("regressed", f"{drop}, and a fresh run confirmed it at {figure(again.new)}.")
+            self._regressed(f"{drop}, and a fresh run confirmed it at {figure(again.new)}.")
         elif not check.failed:
             self._conclude("passed", f"{drop}, but a fresh run did not confirm it: {figure(again.new)}.")
+
+    def believe(self) -> None:
+        """Decide on a suspect that may not be run again."""
+        assert self.check.comparison
+        self._regressed(f"{_change_text(self.check.comparison)}.")
 
     def fail(self, error: Exception) -> None:
         check, known = self.check, isinstance(error, JudgeflowError)
@@ -130,6 +134,11 @@ class Trial:
         if self.test.kind == "agent":
             return compare_agent_runs(self.store, base, new, listed=ROWS_LISTED)[0]
         return compare_judge_runs(self.store, base, new, listed=ROWS_LISTED)
+
+    def _regressed(self, message: str) -> None:
+        if self.check.failed:
+            self.check.notes.append(self.check.message)
+        self._conclude("regressed", message)
 
     def _conclude(self, status: CheckStatus, message: str) -> None:
         self.check.status, self.check.message = status, message
@@ -166,9 +175,8 @@ def baseline_of(test: SuiteTest, store: Store) -> StoredRun | None:
 
 
 def _change_text(found: Comparison) -> str:
-    return (
-        f"{MEASURE_NAMES[found.name]} went from {figure(found.base)} to {figure(found.new)} (p = {found.p_value:.2g})"
-    )
+    name = SCORE_NAMES.get(found.name, "The pass rate")
+    return f"{name} went from {figure(found.base)} to {figure(found.new)} (p = {found.p_value:.2g})"
 
 
 def _no_drop_text(found: Comparison) -> str:
@@ -178,6 +186,4 @@ def _no_drop_text(found: Comparison) -> str:
         return f"{_change_text(found)}, which chance can explain in a suite of this size."
     if found.detectable_drop is None:
         return f"{_change_text(found)}. These {unit(found)}s are too few to show any drop."
-    return (
-        f"{_change_text(found)}. These {unit(found)}s would show a change of {figure(found.detectable_drop)} or more."
-    )
+    return f"{_change_text(found)}. These {unit(found)}s can show a change of {figure(found.detectable_drop)}."

@@ -27,12 +27,17 @@ from judgeflow.store import Store, key_part
 # Some gateways make names up all day. Changed verdicts are never held back.
 RENAMES_A_DAY = 4
 RUNS_TRIED = 10
+ASK_AGAIN_AFTER = timedelta(hours=1)
 NO_ANSWER = (Status.ERROR, Status.TIMEOUT)
 
 
 class Change(BaseModel):
-    reason: Literal["served_model", "fingerprint", "verdicts", "first_run"]
+    reason: Literal["served_model", "fingerprint", "verdicts", "run_owed"]
     text: str
+
+    @property
+    def is_of_model(self) -> bool:
+        return self.reason != "run_owed"
 
 
 class Knowledge(BaseModel):
@@ -44,6 +49,8 @@ class Knowledge(BaseModel):
     served_models: list[str] = []
     fingerprints: list[str] = []
     renamed_at: list[datetime] = []
+    run_asked_at: datetime | None = None
+    """When a change was announced, until a run has followed it."""
 
 
 def watched_models(test: SuiteTest) -> list[str]:
@@ -77,13 +84,14 @@ class Lookout:
         moved = moved_rows(steady, self._ask)
         if not steady:
             self._ask(list(self._rows), 1)
-        return self._change(moved)
+        return self._change(moved) or self._run_still_owed()
 
     def relearn(self) -> None:
         """After a change, today's judge is the one to watch."""
         if self.known and self.known.run_id:
             rows = list(self.known.habits)
             self._rows = read_canaries(self.store, self.known.run_id, self.test.spec.metric, rows)
+            self.known.run_asked_at = datetime.now(UTC)
             self._learn(self._ask(rows, ASKS_TO_LEARN))
 
     def save(self) -> None:
@@ -95,7 +103,7 @@ class Lookout:
         if not (last := next((run for run in runs if run.scorecard and run.judged), None)):
             asked, self.known = self.known, Knowledge()
             waiting = asked or any(run.status == "running" for run in runs)
-            return None if waiting else Change(reason="first_run", text="this judge has not been run yet")
+            return None if waiting else Change(reason="run_owed", text="this judge has not been run yet")
         then = choose_canaries(self.store, last.run_id, self.test.spec.metric, self.test.suite.settings.canaries)
         self._rows = read_canaries(self.store, last.run_id, self.test.spec.metric, list(then))
         self.known = Knowledge(run_id=last.run_id, served_models=last.served_models, fingerprints=last.fingerprints)
@@ -103,6 +111,18 @@ class Lookout:
         change = self._change(0 if self.test.spec.cascade else moved_since(then, answers))
         self._learn(answers)
         return change
+
+    def _run_still_owed(self) -> Change | None:
+        """The run that a change started may have met an outage or a restart. It is asked for once more."""
+        assert self.known
+        asked_at = self.known.run_asked_at
+        if not asked_at or datetime.now(UTC) - asked_at < ASK_AGAIN_AFTER:
+            return None
+        self.known.run_asked_at = None
+        since = [run for run in self._runs_of_this_judge() if run.started_at > asked_at]
+        if any(run.status == "running" or (run.scorecard and run.judged > run.failed) for run in since):
+            return None
+        return Change(reason="run_owed", text="no run has finished since it changed")
 
     def _runs_of_this_judge(self) -> list[RunSummary]:
         """The latest runs that a suite made of the test, newest first."""
@@ -119,9 +139,7 @@ class Lookout:
         if rename and (moved or len(known.renamed_at) < RENAMES_A_DAY):
             known.renamed_at.append(now)
             return rename
-        return (
-            Change(reason="verdicts", text=f"its verdict changed on {counted(moved, 'canary row')}") if moved else None
-        )
+        return Change(reason="verdicts", text=f"its verdict on {counted(moved, 'row')} changed") if moved else None
 
     def _learn(self, answers: Answers) -> None:
         known = self.known
