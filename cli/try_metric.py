@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, Flags, print_facts, print_json
+from judgeflow.flows.launch import import_quickly
 from judgeflow.judge.example import Example
 from judgeflow.options import JudgeOptions
 
@@ -35,6 +36,8 @@ def try_metric(
 
     store = common.open_store()
     found = load_metric(metric, store)
+    if not found.scorer:
+        import_quickly(["judgeflow.endpoint.chat", "aiohttp"])
     trial = try_example(found, example, options, store)
     if common.as_json:
         print_json(trial)
