@@ -49,9 +49,8 @@ def main():
     for kind, lines in sorted(found.items()):
         accuracy, shares = np.array(lines)[:, 0], np.array(lines)[:, 1:]
         lowest = ", ".join(f"{share:.1%}" for share in shares.min(axis=0))
-        print(
-            f"{kind:12} {len(lines)} cases; lowest {lowest}; mean below 95% accuracy {shares[accuracy < 0.95].mean():.1%}"
-        )
+        mean = shares[accuracy < 0.95].mean()
+        print(f"{kind:12} {len(lines)} cases; lowest {lowest}; mean below 95% accuracy {mean:.1%}")
 
 
 if __name__ == "__main__":

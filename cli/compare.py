@@ -33,7 +33,7 @@ def compare(base_run: str, new_run: str, /, *, all_rows: bool = False, common: F
 
 
 def _print(found: RunComparison) -> None:
-    say(f"{found.verdict.capitalize()}. {verdict_text(found)}", STYLES[found.verdict])
+    say(verdict_text(found), STYLES[found.verdict])
     groups = f" in {counted(found.groups, 'group')}" if found.groups < found.rows else ""
     lines = [
         (MEASURE_NAMES[found.name], f"{figure(found.base)} → {figure(found.new)}"),

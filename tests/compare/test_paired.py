@@ -107,12 +107,8 @@ def test_both_runs_are_scored_on_one_label_set():
 @settings(max_examples=20, derandomize=True, deadline=None, database=None)
 @given(data=st.data())
 def test_swapping_the_runs_mirrors_the_result(scale, data):
-    verdict = st.none() | values_of(scale)
-    rows = data.draw(
-        st.lists(
-            st.tuples(values_of(scale).filter(lambda label: label != []), verdict, verdict), min_size=1, max_size=12
-        )
-    )
+    label, verdict = values_of(scale).filter(lambda label: label != []), st.none() | values_of(scale)
+    rows = data.draw(st.lists(st.tuples(label, verdict, verdict), min_size=1, max_size=12))
     labels, *runs = zip(*rows, strict=True)
     base, new = (results(scale, labels, values) for values in runs)
     there, back = compare_tables(scale, base, new), compare_tables(scale, new, base)

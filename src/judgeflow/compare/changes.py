@@ -41,7 +41,6 @@ def changes_between(base: StoredRun, new: StoredRun) -> list[Change]:
 def _setup(run: StoredRun) -> dict[str, object]:
     manifest, summary = run
     facts: dict[str, object] = {name: manifest.details.get(name) for name in ("agent", "repeat", "model")}
-    facts["verdict column"] = manifest.details.get("values")
     for name, check in manifest.details.get("checks", {}).items():
         facts[f"check {name}"] = f"{check['rule']} (version {check['version']})"
     if spec := manifest.spec:
@@ -67,7 +66,8 @@ def _data_changed(base: Manifest, new: Manifest) -> bool:
     if not (base.snapshot and new.snapshot and base.spec and new.spec) or base.snapshot.hash == new.snapshot.hash:
         return False
     # A snapshot holds only the columns that its run read, so one file can have several hashes.
-    if (base.spec.metric.fields, base.snapshot.carried) == (new.spec.metric.fields, new.snapshot.carried):
+    before = base.spec.metric.fields, base.snapshot.carried, base.details.get("values")
+    if before == (new.spec.metric.fields, new.snapshot.carried, new.details.get("values")):
         return True
     return (base.snapshot.source, base.snapshot.rows) != (new.snapshot.source, new.snapshot.rows)
 

@@ -29,8 +29,8 @@ def permutation_test(base: Tally, new: Tally, groups: Ints, merit: Callable[[Flo
     lines, repeats = distinct_lines(new.by_unit(*units) - base.by_unit(*units))
     changes = np.repeat(lines, repeats * lines.any(axis=1), axis=0)
     base_totals, new_totals = base.totals(), new.totals()
-    moved = np.concatenate([swaps @ changes for swaps in _swaps(len(changes))])
-    gains = merit(new_totals - moved) - merit(base_totals + moved)
+    moves = (swaps @ changes for swaps in _swaps(len(changes)))
+    gains = np.concatenate([merit(new_totals - moved) - merit(base_totals + moved) for moved in moves])
     observed, rounding = gains[0], 1e-9 * np.abs(gains).max() + 1e-14
     return Significance(
         p_worse=float(np.mean(gains <= observed + rounding)),

@@ -24,7 +24,10 @@ def verdict_text(found: Comparison) -> str:
     if found.verdict != "inconclusive":
         p_value = "p < 0.001" if found.p_value < 0.001 else f"p = {found.p_value:.3f}"
         return f"The new run is {found.verdict} ({p_value})."
-    rows, text = counted(found.rows, unit(found)), f"No change was shown (p = {found.p_worse:.3f} for worse)."
+    rows, text = (
+        counted(found.rows, unit(found)),
+        f"Inconclusive: no change was shown (p = {found.p_worse:.3f} for worse).",
+    )
     if found.detectable_drop is None:
         return f"{text} With {rows}, even a large drop could go unseen."
     change = "rise in RMSE" if found.name == "rmse" else "drop"
