@@ -4,6 +4,7 @@ python benchmarks/logs.py [--spans N] [--layout jsonl|gzip|document] [--conventi
 
 Each trace is an agent, two model calls and a tool, with text of its own. Each step runs in a new process;
 `--command` times `judgeflow logs import`, with its Prefect server, in place of the engine alone.
+Peak memory is the sum over the process and all that it starts.
 """
 
 import argparse
@@ -14,13 +15,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import orjson
+import psutil
 
 WORDS = [
     f"{a}{b}{c}" for a in ("re", "in", "con", "de", "pro", "") for b in "bcdfglmnprst" for c in ("and", "ect", "ory")
 ]
+PROSE = " ".join(random.Random(0).choices(WORDS, k=1_000_000))
 TOOL = {"type": "function", "name": "search", "description": "Search the help pages.", "parameters": {"type": "object"}}
 TRACES_A_REQUEST = 25
 
@@ -49,6 +53,11 @@ def as_json(value):
     return orjson.dumps(value).decode()
 
 
+def passage(rng, length):
+    start = rng.randrange(len(PROSE) - length)
+    return PROSE[start : start + length]
+
+
 def call_attributes(convention, sent, said):
     if convention == "genai":
         sent, said = (
@@ -67,7 +76,7 @@ def call_attributes(convention, sent, said):
 
 
 def trace_spans(number, convention, rng):
-    system, question, result, answer = (" ".join(rng.choices(WORDS, k=words)) for words in (40, 15, 50, 40))
+    system, question, result, answer = (passage(rng, length) for length in (300, 110, 380, 300))
     sent = [("system", system), ("user", question)]
     usage = {"gen_ai.request.model": "m", "gen_ai.usage.input_tokens": 120, "gen_ai.usage.output_tokens": 40}
     tool = {"gen_ai.tool.name": "search", "gen_ai.tool.call.arguments": "{}", "gen_ai.tool.call.result": result}
@@ -110,14 +119,17 @@ def write_log(path, spans, layout, convention):
 def measure(title, command, spans=None):
     began = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-    said = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
+    family, peak, ended = psutil.Process(process.pid), 0, 0
+    while not ended:
+        with suppress(psutil.Error):
+            peak = max(peak, sum(each.memory_info().rss for each in [family, *family.children(recursive=True)]))
+        time.sleep(0.1)
+        ended, status, usage = os.wait4(process.pid, os.WNOHANG)
+    said, peak = process.stdout.read(), max(peak, usage.ru_maxrss * 1024)
     assert status == 0, said
     wall, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
     rate = f", {spans / wall:,.0f} spans/s ({spans / cpu:,.0f} by CPU)" if spans else ""
-    print(
-        f"{title}: {wall:.1f} s, {cpu:.1f} s of CPU{rate}, peak {usage.ru_maxrss / 1e3:,.0f} MB; {said.splitlines()[0]}"
-    )
+    print(f"{title}: {wall:.1f} s, {cpu:.1f} s of CPU{rate}, peak {peak / 1e6:,.0f} MB; {said.splitlines()[0]}")
 
 
 def main():

@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from judgeflow.errors import InputError, StoreError
-from judgeflow.logs import json_stream
+from judgeflow.logs import crew, json_stream
 from judgeflow.logs.importing import import_logs
 from judgeflow.logs.options import StreamOptions
 from judgeflow.logs.stream import Stream, list_streams
@@ -62,6 +62,19 @@ def test_imports_at_the_same_time_do_no_damage(store):
         list(pool.map(lambda file: imported(Store(store.url), file), files))
     assert pairs(store) == [(f"q{n}", f"a{n}") for n in range(1, 41)]
     assert counts(Stream.named(StreamOptions()).totals(store)) == (40, 0, 40, 0, 0, 0)
+
+
+def test_workers_give_what_one_process_does(tmp_path, monkeypatch):
+    chat = {"messages": [user("Hi"), assistant("Hello")]}
+    write_lines(
+        "log.jsonl", [*map(request, CALLS[:30]), 7, *map(request, CALLS[30:]), chat, *[request(CALLS[0]), chat] * 3]
+    )
+    alone = imported(Store(tmp_path / "alone"), "log.jsonl")
+    monkeypatch.setattr(crew, "WORTH_STARTING", 0)
+    monkeypatch.setattr(json_stream, "LINES_AT_ONCE", 1500)
+    assert imported(Store(tmp_path / "crew"), "log.jsonl") == alone
+    assert (alone.traces, alone.problems[0].line) == (44, 31)
+    assert rows(Store(tmp_path / "crew")) == rows(Store(tmp_path / "alone"))
 
 
 def test_folders_gzip_and_s3(s3):

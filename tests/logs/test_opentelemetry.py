@@ -43,7 +43,7 @@ def test_a_conversation_with_a_failed_call(recorded, store, recording):
     assert pairs(store, "trace") == [("Weather in Oslo?", "It is -3 C in Oslo."), ("Thanks!", "You are welcome.")]
     assert reasons(store) == reasons(store, "trace") == {"the model call failed": 1}
     assert json.loads(pairs(store)[0][1]) == {"tool_calls": [{"name": "weather", "arguments": {"city": "Oslo"}}]}
-    assert [row["documents"] for row in rows(store, shape="rag")][0] == ["-3 C"]
+    assert rows(store, shape="rag")[0]["documents"] == ["-3 C"]
     told = steps(store, "session")
     assert "the model call failed" in told.pop(6)[1]
     assert told == [

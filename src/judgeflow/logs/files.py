@@ -9,9 +9,10 @@ from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 from judgeflow.errors import InputError
+from judgeflow.logs.crew import Crew, Found
 from judgeflow.logs.formats.detect import FORMATS, UNKNOWN, FileReader
-from judgeflow.logs.json_stream import json_values
-from judgeflow.logs.span import Skipped, Span
+from judgeflow.logs.json_stream import Lines, Numbered, json_values
+from judgeflow.logs.span import Skipped
 from judgeflow.read.files import File
 from judgeflow.read.source import open_source
 from judgeflow.store import Store, filesystem
@@ -58,21 +59,20 @@ def _in_counting_order(path: str) -> list[Any]:
     return [int(piece) if place % 2 else piece for place, piece in enumerate(re.split(r"([0-9]+)", path))]
 
 
-def read_file(file: File, store: Store) -> Iterator[tuple[int, Span | Skipped]]:
-    """Each span, or the reason it was skipped, with its line. Raises `InputError` if the file is no log."""
+def read_file(file: File, store: Store, crew: Crew) -> Iterator[Found]:
+    """The spans, or why they were skipped, with their lines. Raises `InputError` if the file is no log."""
     reader = FileReader()
     doubts: list[tuple[int, Skipped]] = []
-    for line, value in _records(file, store):
-        for found in (value,) if type(value) is Skipped else reader.spans(value):
-            if not reader.recognised and isinstance(found, Skipped):
-                doubts.append((line, found))
-                continue
-            if doubts:
-                yield from doubts
-                doubts.clear()
-            yield line, found
-        if len(doubts) > PATIENCE:
-            break
+    for line, found in crew.spans(_records(file, store), reader):
+        if not reader.recognised and isinstance(found, Skipped):
+            doubts.append((line, found))
+            if len(doubts) > PATIENCE:
+                break
+            continue
+        if doubts:
+            yield from doubts
+            doubts.clear()
+        yield line, found
     if doubts and not reader.recognised:
         line, doubt = doubts[0]
         fault = "" if doubt is UNKNOWN else f" (line {line}: {doubt.reason.partition(';')[0]})"
@@ -80,7 +80,7 @@ def read_file(file: File, store: Store) -> Iterator[tuple[int, Span | Skipped]]:
     yield from doubts
 
 
-def _records(file: File, store: Store) -> Iterator[tuple[int, Any]]:
+def _records(file: File, store: Store) -> Iterator[Numbered | Lines]:
     with file.binary() as stream:
         start = stream.read(8)
         stream.seek(0)

@@ -4,17 +4,19 @@ import gc
 import logging
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import closing, contextmanager
 
 import numpy as np
 
-from judgeflow.errors import InputError, StoreError
+from judgeflow.errors import CutShort, InputError, StoreError
+from judgeflow.logs.crew import Crew, collect_rarely
 from judgeflow.logs.files import find_files, read_file
-from judgeflow.logs.index import COUNTED, count, read_index
+from judgeflow.logs.index import CODES, COUNTED, count, read_index
 from judgeflow.logs.options import StreamOptions
-from judgeflow.logs.parquet import GROUP_BYTES, GROUP_ROWS, PartWriter
+from judgeflow.logs.parquet import GROUP_BYTES, GROUP_ROWS, Packed, PartWriter, pack
 from judgeflow.logs.receipt import Receipt
-from judgeflow.logs.span import Skipped, Span
+from judgeflow.logs.span import Span
 from judgeflow.logs.stream import Stream, Totals
 from judgeflow.logs.times import iso
 from judgeflow.progress import progress
@@ -36,12 +38,14 @@ def import_logs(store: Store, files: Sequence[str], options: StreamOptions) -> R
         with (
             closing(PartWriter(store, stream)) as writer,
             progress("Reading spans", None) as advance,
-            _rare_collection(),
+            _reading_crew() as crew,
         ):
             batch = _Batch(writer, receipt, advance)
-            unread = [fault for file in found if (fault := _read(file, store, batch))]
+            unread = [fault for file in found if (fault := _read(file, store, crew, batch))]
             batch.flush()
             writer.publish()
+    except BrokenExecutor as error:
+        raise CutShort("A process that read the logs was stopped, perhaps for lack of memory. Import again.") from error
     except OSError as error:
         raise StoreError(
             f"Cannot write in {tempfile.gettempdir()}: {error}. Free some space, or set TMPDIR."
@@ -59,38 +63,46 @@ class _Batch:
     def __init__(self, writer: PartWriter, receipt: Receipt, advance: Callable[[int], None]) -> None:
         self.writer, self.receipt, self.advance = writer, receipt, advance
         self.spans: list[Span] = []
-        self.places: list[tuple[str, int]] = []
+        self.files: list[str] = []
+        self.lines: list[int] = []
         self.size = 0
         self.has_traces = False
 
     def add(self, file: str, line: int, span: Span) -> None:
         self.spans.append(span)
-        self.places.append((file, line))
+        self.files.append(file)
+        self.lines.append(line)
         self.size += len(span.input) + len(span.output) + len(span.tools)
         if len(self.spans) >= GROUP_ROWS or self.size >= GROUP_BYTES:
             self.flush()
 
     def flush(self) -> None:
-        if not self.spans:
-            return
-        stored, refused = self.writer.add(self.spans)
-        is_span = np.array([span.kind != "trace" for span in self.spans])
+        if self.spans:
+            self.write(pack(self.spans, self.lines), self.files)
+            self.spans, self.files, self.lines, self.size = [], [], [], 0
+
+    def write(self, packed: Packed, files: list[str]) -> None:
+        stored, refused = self.writer.add(packed)
+        is_span = packed.index["kind"] != CODES["trace"]
         for place in np.flatnonzero(refused):
-            self.receipt.skip(*self.places[place], REUSED_ID)
+            self.receipt.skip(files[place], packed.lines[place], REUSED_ID)
         self.receipt.keep(int((is_span & ~refused).sum()), int((is_span & stored).sum()))
-        self.advance(len(self.spans))
-        self.spans, self.places, self.size, self.has_traces = [], [], 0, True
+        self.advance(len(files))
+        self.has_traces = True
 
 
-def _read(file: File, store: Store, batch: _Batch) -> str | None:
+def _read(file: File, store: Store, crew: Crew, batch: _Batch) -> str | None:
     """Read one file. Returns why the file, or the rest of it, could not be read."""
     line = 0
     try:
-        for line, found in read_file(file, store):
-            if isinstance(found, Skipped):
-                batch.receipt.skip(file.name, line, found.reason, found.name)
-            else:
+        for line, found in read_file(file, store, crew):
+            if isinstance(found, Span):
                 batch.add(file.name, line, found)
+            elif isinstance(found, Packed):
+                batch.flush()
+                batch.write(found, [file.name] * len(found.lines))
+            else:
+                batch.receipt.skip(file.name, line, found.reason, found.name)
     except InputError as error:
         return f"{error} It was read up to line {line:,}." if line else str(error)
     if not line:
@@ -110,11 +122,11 @@ def _with_counts(store: Store, stream: Stream, receipt: Receipt, written: list[s
 
 
 @contextmanager
-def _rare_collection() -> Iterator[None]:
-    """Parsed JSON has no cycles, and searching it for them takes a third of an import's time."""
+def _reading_crew() -> Iterator[Crew]:
     thresholds = gc.get_threshold()
-    gc.set_threshold(1_000_000)
+    collect_rarely()
     try:
-        yield
+        with closing(Crew()) as crew:
+            yield crew
     finally:
         gc.set_threshold(*thresholds)

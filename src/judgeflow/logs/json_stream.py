@@ -2,8 +2,10 @@
 
 import json
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import chain
 from typing import IO, Any
 
@@ -12,6 +14,7 @@ import orjson
 from judgeflow.logs.span import Skipped
 
 LONGEST_LINE = 32 * 2**20
+LINES_AT_ONCE = 2 * 2**20
 WINDOW = 8 * 2**20
 MAX_DEPTH = 10
 # Keys whose values may be too long to hold at once, and are then read an item at a time.
@@ -29,12 +32,25 @@ Numbered = tuple[int, Any]
 Wrap = Callable[[Any], Any]
 
 
+@dataclass(frozen=True)
+class Lines:
+    """Lines of JSONL that are not parsed yet. `first` is the number of the first."""
+
+    first: int
+    texts: list[str]
+
+    def values(self) -> Iterator[Numbered]:
+        return (
+            (number, _parsed(text)) for number, text in enumerate(self.texts, self.first) if text and not text.isspace()
+        )
+
+
 class _Damaged(Exception):
     pass
 
 
-def json_values(file: IO[str]) -> Iterator[Numbered]:
-    """Yield each value, or `Skipped` for a damaged line. A long document comes as several short ones of its shape."""
+def json_values(file: IO[str]) -> Iterator[Numbered | Lines]:
+    """Runs of JSONL lines; or values, with `Skipped` for damage. A long document comes as short ones of its shape."""
     head: list[str] = []
     while len(head) < 1000 and sum(bool(line.strip()) for line in head) < _LOOK_AHEAD_LINES:
         head.append(file.readline(LONGEST_LINE))
@@ -53,13 +69,22 @@ def _is_line_by_line(head: list[str]) -> bool:
     return bool(whole) and (whole[0] is head[0] or (not head[0].startswith("[") and whole[0][0] == "{"))
 
 
-def _lines(lines: Iterator[str]) -> Iterator[Numbered]:
-    for number, line in enumerate(lines, 1):
-        if len(line) == LONGEST_LINE and not line.endswith("\n"):
-            next((rest for rest in lines if rest.endswith("\n")), None)
-            yield number, Skipped(f"the line is longer than {LONGEST_LINE // 2**20} million characters")
-        elif line and not line.isspace():
-            yield number, _parsed(line)
+def _lines(lines: Iterator[str]) -> Iterator[Numbered | Lines]:
+    run, size = Lines(1, []), 0
+    try:
+        for number, line in enumerate(lines, 1):
+            is_too_long = len(line) == LONGEST_LINE and not line.endswith("\n")
+            run.texts.append("" if is_too_long else line)
+            if (size := size + len(line)) >= LINES_AT_ONCE or is_too_long:
+                yield run
+                run, size = Lines(number + 1, []), 0
+            if is_too_long:
+                next((rest for rest in lines if rest.endswith("\n")), None)
+                yield number, Skipped(f"the line is longer than {LONGEST_LINE // 2**20} million characters")
+    except (OSError, EOFError, zlib.error):
+        yield run
+        raise
+    yield run
 
 
 def _parsed(line: str) -> Any:

@@ -3,7 +3,7 @@
 import tempfile
 import time
 import uuid
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,7 @@ from judgeflow.store import Store
 
 GROUP_ROWS = 1000
 GROUP_BYTES = 4 * 2**20
-PART_ROWS = 200_000
+PART_GROUPS = 200
 PART_BYTES = 64 * 2**20
 
 _TIME = pa.timestamp("ns", "UTC")
@@ -31,6 +31,22 @@ _TYPES = {"start": _TIME, "end": _TIME, "derived": pa.bool_(), "arrival": pa.int
 SCHEMA = pa.schema([(field.name, _TYPES.get(field.name, pa.string())) for field in fields(Span)])
 _CONTENT = SCHEMA.names[:-1]
 _content_of = attrgetter(*_CONTENT)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Spans as columns, ready to write, with the line of each."""
+
+    spans: pa.Table
+    index: Columns
+    lines: list[int]
+
+
+def pack(spans: list[Span], lines: list[int]) -> Packed:
+    rows, digests = zip(*map(_row_and_digest, spans), strict=True)
+    columns = dict(zip(_CONTENT, zip(*rows, strict=True), strict=True))
+    index = {**_index_of(columns), "digest": np.frombuffer(b"".join(digests), "<u8")}
+    return Packed(pa.table(columns, SCHEMA.remove(len(_CONTENT))), index, lines)
 
 
 class Seen:
@@ -65,20 +81,20 @@ class PartWriter:
         self._writer: pq.ParquetWriter | None = None
         self._index: list[pa.Table] = []
 
-    def add(self, spans: list[Span]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-        """Write one row group. Returns which spans were already stored, and which were refused for their claim."""
-        rows, digests = zip(*map(_row_and_digest, spans), strict=True)
-        columns = dict(zip(_CONTENT, zip(*rows, strict=True), strict=True))
-        index = _index_of(columns)
-        index["digest"] = np.frombuffer(b"".join(digests), "<u8")
+    def add(self, packed: Packed) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Returns which spans were already stored, and which were refused for their claim."""
+        index, count = packed.index, len(packed.lines)
         is_new = self._digests.add(index["digest"])
-        refused = np.zeros(len(spans), bool)
+        refused = np.zeros(count, bool)
         if len(claiming := np.flatnonzero(is_new & (index["claim"] > 0))):
             refused[claiming] = ~self._claims.add(index["claim"][claiming])
         if (kept := is_new & ~refused).any():
-            index["arrival"] = self._arrival + np.arange(len(spans))
-            self._arrival += len(spans)
-            tables = pa.table({**columns, "arrival": index["arrival"]}, SCHEMA), pa.table(index, INDEX_SCHEMA)
+            arrivals = pa.array(self._arrival + np.arange(count))
+            self._arrival += count
+            tables = (
+                packed.spans.append_column("arrival", arrivals),
+                pa.table({**index, "arrival": arrivals}, INDEX_SCHEMA),
+            )
             self._write(*(table if kept.all() else table.filter(kept) for table in tables))
         return ~is_new, refused
 
@@ -86,9 +102,9 @@ class PartWriter:
         self._writer = self._writer or pq.ParquetWriter(
             self._draft, SCHEMA, compression="zstd", use_dictionary=False, write_statistics=["start"]
         )
-        self._writer.write_table(spans, row_group_size=len(spans))
+        self._writer.write_table(spans, row_group_size=2 * GROUP_ROWS)
         self._index.append(index)
-        if len(self._index) * GROUP_ROWS >= PART_ROWS or self._draft.stat().st_size >= PART_BYTES:
+        if len(self._index) >= PART_GROUPS or self._draft.stat().st_size >= PART_BYTES:
             self.publish()
 
     def publish(self) -> None:

@@ -83,14 +83,16 @@ def is_secret(key: str) -> bool:
 
 
 def metadata_json(*sources: Record) -> str:
-    """The short plain values that a filter can match, less any that is named like a credential."""
-    kept = {
-        key: value for source in sources for key, value in source.items() if _is_short(value) and not is_secret(key)
-    }
+    kept = {key: value for source in sources for key, value in as_metadata(source).items()}
     return to_json(kept) if kept else ""
 
 
-def _is_short(value: Any) -> bool:
+def as_metadata(source: Record) -> Record:
+    """The short plain values that a filter can match, less any that is named like a credential."""
+    return {key: value for key, value in source.items() if is_short(value) and not is_secret(key)}
+
+
+def is_short(value: Any) -> bool:
     if type(value) is str:
         return 0 < len(value) <= LONGEST_METADATA
     if type(value) is list:

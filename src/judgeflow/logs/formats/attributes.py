@@ -7,7 +7,7 @@ from typing import Any
 from judgeflow.logs.formats.conventions import sorted_out
 from judgeflow.logs.formats.events import Event, conversation_in
 from judgeflow.logs.payloads import as_text, first, listed, mapping, to_json
-from judgeflow.logs.span import Kind, Record, Span, metadata_json
+from judgeflow.logs.span import Kind, Record, Span, as_metadata
 
 _KIND_KEYS = (
     *("openinference.span.kind", "gen_ai.operation.name", "llm.request.type", "traceloop.span.kind"),
@@ -20,6 +20,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(["retriever", "retrieval", "retrieve", "vector_db_retrieve"], "retriever"),
     **dict.fromkeys(["agent", "invoke_agent"], "agent"),
 }
+_OF_THE_MACHINE = ("telemetry.", "process.", "os.")
 _SIGNS_OF_A_CALL = ("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "gcp.vertex.agent.llm_request")
 
 
@@ -66,12 +67,14 @@ def describe(span: Span, attributes: Record, events: list[Event], resource: Reco
         span.tools = as_text(fields.get("tools")) or _tools_among_settings(attributes)
     own = mapping(attributes["metadata"]) if "metadata" in attributes else {}
     span.session_id = as_text(fields.get("session") or resource.get("session.id") or own.get("session_id"))
-    span.metadata = metadata_json(resource, rest, own)
+    metadata = {**resource, **rest, **as_metadata(own)} if own else resource | rest
+    span.metadata = to_json(metadata) if metadata else ""
     return span
 
 
 def kept_of(resource: Record) -> Record:
-    return {key: value for key, value in resource.items() if not key.startswith(("telemetry.", "process.", "os."))}
+    """A resource's attributes as `describe` takes them."""
+    return as_metadata({key: value for key, value in resource.items() if not key.startswith(_OF_THE_MACHINE)})
 
 
 def _kind(span: Span, attributes: Record, fields: Record) -> Kind:

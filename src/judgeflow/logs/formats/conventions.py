@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from judgeflow.logs.payloads import mapping
-from judgeflow.logs.span import Record
+from judgeflow.logs.span import Record, is_secret, is_short
 
 # Each field's attributes, the best first.
 _FIELDS = {
@@ -63,7 +63,7 @@ def sorted_out(attributes: Record) -> tuple[Record, Record]:
         value = _tidied(name, _filled(layout, attributes)) if layout else attributes[name]
         if value is not None and value != "" and not (name in _EMPTY_WHEN_UNUSED and value in ("{}", {})):
             fields[field] = value
-    return fields, {name: attributes[name] for name in plan.metadata}
+    return fields, {name: value for name in plan.metadata if is_short(value := attributes[name])}
 
 
 @lru_cache(maxsize=2000)
@@ -77,7 +77,7 @@ def _plan(names: tuple[str, ...]) -> _Plan:
         elif path := _path(name):
             if isinstance(path[1], int):
                 _plant(trees, path, name)
-        elif not name.startswith(_NOT_METADATA):
+        elif not (name.startswith(_NOT_METADATA) or is_secret(name)):
             metadata.append(name)
     found += [(prefix, _with_lists(tree)) for prefix, tree in trees.items()]
     found.sort(key=lambda each: -_RANKS[each[0]][1])

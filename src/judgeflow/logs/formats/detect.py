@@ -29,10 +29,16 @@ class FileReader:
     """Reads the records of one file."""
 
     def __init__(self) -> None:
+        self._runs = langsmith.Runs()
         # The more particular a format's signs, the earlier it is asked.
-        self._readers: tuple[Reader, ...] = (otlp, jaeger, langsmith.Runs(), langfuse, flat, openai, galileo)
+        self._readers: tuple[Reader, ...] = (otlp, jaeger, self._runs, langfuse, flat, openai, galileo)
         self.recognised = False
         self._repeats: Counter[bytes] = Counter()
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether some ids have depended on the records before them."""
+        return bool(self._repeats or self._runs.traces)
 
     def spans(self, value: Any, depth: int = 0) -> Iterator[Span | Skipped]:
         inner: list[Any] | None = None

@@ -15,7 +15,7 @@ class Runs:
     """The reader of one file. Runs that name no trace are in their parent's, so it remembers where those went."""
 
     def __init__(self) -> None:
-        self._traces: dict[str, str] = {}
+        self.traces: dict[str, str] = {}
 
     def recognises(self, record: Record) -> bool:
         is_patch = record.get("operation") == "patch" and "id" in record
@@ -37,7 +37,7 @@ class Runs:
         if named := as_text(run.get("trace_id")) or root:
             return named
         parent = as_text(run.get("parent_run_id"))
-        return self._traces.setdefault(_run_id(run), self._traces.get(parent, parent) if parent else _run_id(run))
+        return self.traces.setdefault(_run_id(run), self.traces.get(parent, parent) if parent else _run_id(run))
 
 
 def _run_id(run: Record) -> str:

@@ -77,11 +77,11 @@ def _message_record(entry: Record) -> Span | None:
 def attributes_of(pairs: Any) -> Record:
     if isinstance(pairs, dict):
         return pairs
-    found = {}
-    for pair in pairs or ():
-        typed = pair.get("value")
-        found[pair["key"]] = (type(typed) is dict and typed.get("stringValue")) or _value(typed)
-    return found
+    pairs = pairs or ()
+    try:
+        return {pair["key"]: pair["value"].get("stringValue") or _value(pair["value"]) for pair in pairs}
+    except (KeyError, AttributeError):
+        return {pair["key"]: _value(pair.get("value")) for pair in pairs}
 
 
 def _value(typed: Any) -> Any:
