@@ -156,3 +156,13 @@ def test_a_judge_whose_verdicts_are_noise_is_left_alone():
     runs = [tune_once(Models(seed, noise=0.5, obeys=False), 100, seed) for seed in range(12)]
     assert sum(bool(run.comparison) for run in runs) >= 6
     assert sum(run.recommended for run in runs) <= 1
+
+
+def test_the_cost_cap_stops_the_search_and_a_higher_one_resumes_it(cli, project, endpoint):
+    Path("judgeflow.yaml").write_text("prices: {m: {input: 100, output: 0}}")
+    stopped = cli(*TUNE, "--max-cost", 0.8)
+    assert stopped.code == 3
+    assert 50 < len(endpoint.calls) <= 80
+    summary = cli(*TUNE, "--max-cost", 20, "--json").json
+    assert summary["recommended"]
+    assert summary["usage"]["cost"] == pytest.approx(len(endpoint.calls) * 0.01)

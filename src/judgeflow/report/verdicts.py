@@ -18,7 +18,9 @@ from judgeflow.score.scorecard import Confusion
 PERCENTAGE_TOLERANCE = 0.1
 MOST_BARS = 12
 MOST_MIX_UPS = 30
-SCATTER_CELLS = 60
+SCATTER_CELLS = 50
+# Label sets become a matrix of rows by labels, so they are compared a slice at a time.
+SLICE_ROWS = 50_000
 
 
 class Standing(IntEnum):
@@ -45,7 +47,7 @@ def tolerance(scale: Scale) -> float:
 
 def standings(scale: Scale, table: pa.Table, tuned: Flags) -> tuple[NDArray[np.int8], Floats]:
     """Each row's standing, and how far its verdict is from its label."""
-    gap = disagreement(scale, table)
+    gap = np.concatenate([disagreement(scale, table.slice(at, SLICE_ROWS)) for at in range(0, len(table), SLICE_ROWS)])
     cases = {
         Standing.NOT_APPLICABLE: np.asarray(pc.equal(table["status"], Status.NOT_APPLICABLE.value)),
         Standing.FAILED: np.asarray(pc.not_equal(table["status"], Status.OK.value)),

@@ -2,6 +2,7 @@
 
 import difflib
 import logging
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -147,7 +148,8 @@ def _advice(comparison: Comparison, held_out: list[RunSummary]) -> tuple[bool, s
 
 
 def _diff(original: Metric, tuned: Metric) -> str:
-    before, after = ((metric.prompt or "").strip().splitlines() for metric in (original, tuned))
+    """By sentence, since a rubric is often one long line."""
+    before, after = (re.split(r"\n|(?<=[^\d\s][.!?]) +", (metric.prompt or "").strip()) for metric in (original, tuned))
     return "\n".join(difflib.unified_diff(before, after, "original", "tuned", lineterm=""))
 
 

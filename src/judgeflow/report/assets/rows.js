@@ -37,6 +37,7 @@ class RowTable {
   constructor(root) {
     Object.assign(this, JSON.parse(root.firstElementChild.textContent), { root });
     this.all = this.data._tab.map((_, row) => row);
+    this.columns = this.columns.filter(({ key }, index) => !index || this.data[key].some((cell) => cell != null));
     this.tab = this.match = this.sort = null;
     // Other scripts add functions here, to add to the detail pane and to the listed rows.
     this.onDetail = [];
