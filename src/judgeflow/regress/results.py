@@ -91,6 +91,9 @@ class SuiteFailed(JudgeflowError):
         self.result = result
         self.exit_code = result.exit_code
 
+    def __repr__(self) -> str:
+        return f"SuiteFailed({self.result.headline!r})"
+
     def __str__(self) -> str:
         problems = (f"{test.name}: {test.message}" for test in self.result.tests if test.exit_code)
         return "\n".join([self.result.headline, *problems])
