@@ -13,6 +13,8 @@ from judgeflow.student.encoder import Floats, unit
 
 WORD = re.compile(r"\w+")
 NUMBER = re.compile(r"\d+")
+_COUNTED = "zero one two three four five six seven eight nine ten eleven twelve"
+NUMERALS = {word: str(number) for number, word in enumerate(_COUNTED.split())}
 SHORT_WORD = 3
 STEM = 5
 ALIGNED_AT_ONCE = 1024
@@ -35,23 +37,28 @@ class Text:
 
     @cached_property
     def words(self) -> list[str]:
-        return [word.casefold() for word in self.written]
+        return [NUMERALS.get(word, word) for word in map(str.casefold, self.written)]
+
+    @cached_property
+    def triples(self) -> frozenset[object]:
+        line = f" {' '.join(self.words)} "
+        return frozenset(line[at : at + 3] for at in range(len(line) - 2))
 
     @cached_property
     def units(self) -> tuple[frozenset[object], ...]:
         """Words, stems of longer words, word pairs, letter triples and numbers. Length stands in for a stop list."""
-        words, line = self.words, f" {' '.join(self.words)} "
+        words = self.words
         return (
             frozenset(words),
             frozenset(word[:STEM] for word in words if len(word) > SHORT_WORD),
             frozenset(pairwise(words)),
-            frozenset(line[at : at + 3] for at in range(len(line) - 2)),
-            frozenset(NUMBER.findall(self.raw)),
+            self.triples,
+            frozenset(NUMBER.findall(" ".join(words))),
         )
 
     @cached_property
     def names(self) -> frozenset[object]:
-        return frozenset(word.casefold() for word in self.written if word[0].isupper())
+        return frozenset(word for word, written in zip(self.words, self.written, strict=True) if written[0].isupper())
 
     @cached_property
     def weights(self) -> Floats:
@@ -69,6 +76,16 @@ def joined(texts: list[Text]) -> Text:
         return texts[0]
     vector = unit(np.sum([text.vector for text in texts], axis=0))
     return Text("\n".join(text.raw for text in texts), vector, np.concatenate([text.tokens for text in texts]))
+
+
+def nearest_of(text: Text, passages: list[Text]) -> Text:
+    """The passage most like the text, in meaning and in how far one spells out the other."""
+
+    def likeness(passage: Text) -> float:
+        shorter, longer = sorted((text.triples, passage.triples), key=len)
+        return float(passage.vector @ text.vector) + _found(shorter, longer)[0]
+
+    return passages[0] if len(passages) == 1 else max(passages, key=likeness)
 
 
 def surface(text: Text) -> list[float]:

@@ -20,8 +20,13 @@ from judgeflow.student.promise import agree
 from judgeflow.student.views import MEASURES, Views
 
 FOLDS = 5
-# Drops members that help only by chance, and keeps a student that made no mistake on a few rows from being certain.
-WEIGHT_COST = 1.0
+# Times the root of the rows, as chance gains grow. It drops members that help only by chance, and keeps a student
+# that made no mistake on a few rows from being certain.
+WEIGHT_COST = 0.12
+MIXES = (0, 0.25, 0.5, 0.75, 1)
+# The usual lean comes first, and gives way only to one that is clearly better.
+LEANS = (0.6, 0.4, 0.8, 0.2, 1, 0)
+CLEAR_GAIN = 0.01
 NEVER = -30.0
 SURENESS_BINS = 12
 Array = NDArray[Any]
@@ -78,13 +83,13 @@ def _loss(scale: Scale, logits: Array, truth: Array) -> float:
 
 def _blend(scale: Scale, scores: Array, truth: Array) -> Layer:
     """One weight for each member, none negative, and a bias for each label: what predicts the labels best."""
-    count = scores.shape[-1]
+    count, cost = scores.shape[-1], WEIGHT_COST * len(truth) ** 0.5
 
     def loss(point: Array) -> tuple[float, Array]:
         logits = scores @ point[:count] + point[count:]
         slope = chances(scale, logits) - truth
-        gradient = np.r_[np.tensordot(slope, scores) + WEIGHT_COST, slope.sum(axis=0)]
-        penalty = WEIGHT_COST * point[:count].sum() + 0.01 * point @ point
+        gradient = np.r_[np.tensordot(slope, scores) + cost, slope.sum(axis=0)]
+        penalty = cost * point[:count].sum() + 0.01 * point @ point
         return _loss(scale, logits, truth) + penalty, gradient + 0.02 * point
 
     limits = [(0, None)] * count + [(None, None)] * truth.shape[1]
@@ -103,7 +108,7 @@ def _shares(scale: Scale, unseen: Array, truth: Array) -> Array:
 def _calibrate(
     scale: Scale, scores: Array, measures: Array, truth: Array, folds: Sequence[Ints]
 ) -> tuple[Calibration, Array, str]:
-    """The best of the last layers by cross-validation, with its left-out log-odds and its name."""
+    """The last layer, its left-out log-odds, and how it was made. Cross-validation mixes a plain and a rich one."""
     labels, inputs = truth.shape[1], np.hstack([scores, measures])
 
     def scaled(rows: Ints) -> Layer:
@@ -137,17 +142,18 @@ def _calibrate(
             logits[fold] = inputs[fold] @ weights + bias
         return logits
 
-    layers = {"one scale for all labels": scaled}
+    (weights, bias), logits, how = scaled(everything), left_out(scaled), "one scale for all labels"
     if scale.output in ("boolean", "categorical") and all(truth[rest].any(axis=0).sum() > 1 for rest in others):
-        layers["logistic regression on all scores and the measures"] = logistic
-    tried = {name: left_out(fit) for name, fit in layers.items()}
-    best = min(tried, key=lambda name: _loss(scale, tried[name], truth))
-    (weights, bias), logits = layers[best](everything), tried[best]
+        richer = left_out(logistic)
+        if part := min(MIXES, key=lambda part: _loss(scale, logits + part * (richer - logits), truth)):
+            pairs = zip((weights, bias, logits), (*logistic(everything), richer), strict=True)
+            weights, bias, logits = (plain + part * (rich - plain) for plain, rich in pairs)
+            how = f"{part:.0%} by logistic regression on all scores and measures"
     if scale.is_numeric:
         favour, sureness = np.zeros(1), _sureness(scale, logits[:, 0], truth[:, 0])
     else:
         favour, sureness = _favour(scale, logits, truth), np.zeros(0)
-    return Calibration(weights[:labels], weights[labels:], bias, favour, sureness), logits, best
+    return Calibration(weights[:labels], weights[labels:], bias, favour, sureness), logits, how
 
 
 def _favour(scale: Scale, logits: Array, truth: Array) -> Array:
@@ -161,7 +167,9 @@ def _favour(scale: Scale, logits: Array, truth: Array) -> Array:
         flags = chosen(scale, logits + favour)
         return float(np.mean((flags * likely).sum(axis=0) / (flags + likely + 1e-9).sum(axis=0)))
 
-    return max((np.where(rows, lean * rarity, 2 * NEVER) for lean in np.linspace(0, 1, 6)), key=macro_f1)
+    favours = [np.where(rows, lean * rarity, 2 * NEVER) for lean in LEANS]
+    best = max(map(macro_f1, favours))
+    return next(favour for favour in favours if macro_f1(favour) >= best - CLEAR_GAIN)
 
 
 def _sureness(scale: Scale, predicted: Array, truth: Array) -> Array:

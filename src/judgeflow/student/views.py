@@ -10,7 +10,7 @@ import numpy as np
 
 from judgeflow.rows import Fields
 from judgeflow.student.encoder import Encoder, Floats
-from judgeflow.student.overlap import Text, joined, overlap, overlap_beyond, overlap_in_context, surface
+from judgeflow.student.overlap import Text, joined, nearest_of, overlap, overlap_beyond, overlap_in_context, surface
 
 MEASURES = "measures"
 MAX_ROW_CHARACTERS = 200_000
@@ -93,7 +93,7 @@ def _measures(parts: dict[str, list[Text]], wholes: dict[str, Text]) -> list[flo
     for name, source in combinations(sorted(wholes, key=lambda name: (name != "output", name != "input")), 2):
         if name not in ("input", "output"):
             continue
-        text, nearest = wholes[name], _nearest(wholes[name], parts[source])
+        text, nearest = wholes[name], nearest_of(wholes[name], parts[source])
         together = overlap(text, wholes[source])
         measures += together
         if source != "input":
@@ -103,15 +103,11 @@ def _measures(parts: dict[str, list[Text]], wholes: dict[str, Text]) -> list[flo
     return measures
 
 
-def _nearest(text: Text, passages: list[Text]) -> Text:
-    return max(passages, key=lambda passage: float(passage.vector @ text.vector))
-
-
 def _as_answers(encoder: Encoder, rows: list[dict[str, list[Text]]]) -> Floats:
     """Compare output and reference as replies to the end of the input, since a bare name or date says little."""
     triples = []
     for row in rows:
         question, (output,) = " ".join(row["input"][0].raw.split()[-CONTEXT_WORDS:]), row["output"]
-        triples.append((f"{question} {output.raw}", f"{question} {_nearest(output, row['reference']).raw}", question))
+        triples.append((f"{question} {output.raw}", f"{question} {nearest_of(output, row['reference']).raw}", question))
     read = _read(encoder, [text for triple in triples for text in triple])
     return np.array([overlap_in_context(*(read[text] for text in triple)) for triple in triples], dtype=np.float32)
