@@ -36,6 +36,10 @@ def test_a_spreadsheet_gives_the_same_cases_however_it_is_saved(read, text):
     assert read(text) == clean
 
 
+def test_a_no_break_space_does_not_double_a_case(read):
+    assert [case.prompt for case in read("Prompt,Answer\nWho won?,a\nWho\xa0won?,a\n")] == ["Who won?"]
+
+
 def test_a_workbook(read, tmp_path, store):
     book = openpyxl.Workbook()
     for row in [["Prompt", "Answer"], ["6 times 7?", 42]]:

@@ -77,10 +77,14 @@ def test_a_call_that_arrived_fails_alone_and_is_not_repeated(agent_server, reply
     assert said in error.failure.message
 
 
-@pytest.mark.parametrize("status", [401, 403, 404, 307])
+@pytest.mark.parametrize("status", [400, 401, 403, 404, 307])
 def test_a_wrong_key_or_address_is_no_fault_of_a_case(agent_server, monkeypatch, status):
     monkeypatch.setenv("JUDGEFLOW_AGENT_KEY", KEY)
-    agent_server.reply = lambda body: (status, {"error": f"{KEY} is wrong"}, {"Location": "/elsewhere"})
+    agent_server.reply = lambda body: (
+        status,
+        {"error": f"Invalid API key {KEY}" if status in (400, 401) else "No."},
+        {"Location": "/elsewhere"},
+    )
     errors = ask(agent_server.url, "a", "b", together=True)
     assert [type(error) for error in errors] == [InputError, InputError]
     assert KEY not in str(errors[0])

@@ -14,3 +14,10 @@ def test_the_report_shows_groups_metrics_and_reasons_as_text(evaluate, judge, pa
     assert "correctness is 0.20, and must be at least 0.70. It is bad." in shown
     assert "SECRET" in shown
     assert "BAD answer" in shown
+
+
+def test_the_report_lists_flaky_cases(evaluate, page):
+    summary = evaluate(["plain", "flaky"], "--no-judge", "--repeat", 3, "--agent-concurrency", 1).json
+    page.goto(Path(summary["report"]).as_uri())
+    listed = page.locator("section", has_text="Flaky cases").locator("td").all_inner_texts()
+    assert listed == ["flaky", "error", "2 of 3"]

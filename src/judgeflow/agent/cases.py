@@ -56,7 +56,9 @@ class Upload:
 
 def case_id(prompt: str, answer: str) -> str:
     """The same case has the same id in every file, so evaluations pair by it."""
-    return hashlib.sha256(orjson.dumps([prompt, answer])).hexdigest()[:12]
+    # Pasting from a web page turns spaces into no-break ones, unseen.
+    texts = [text.replace("\N{NO-BREAK SPACE}", " ") for text in (prompt, answer)]
+    return hashlib.sha256(orjson.dumps(texts)).hexdigest()[:12]
 
 
 def stored_cases(store: Store) -> list[Case]:

@@ -10,8 +10,9 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 
 from judgeflow.agent.attempt import CallFailed
-from judgeflow.agent.options import AGENT_KEY, AgentTarget
+from judgeflow.agent.options import AGENT_KEY, SECRET_NAME, AgentTarget
 from judgeflow.agent.templates import fill, follow, parse_path, read_template
+from judgeflow.endpoint.faults import Cause, fault_of
 from judgeflow.errors import CutShort, InputError
 
 CHAT_PATH = "/chat/completions"
@@ -19,8 +20,6 @@ MAX_REPLY_BYTES = 2**24
 CONNECT_SECONDS = 10
 RECONNECT_WAITS = (0.5, 1, 2, 4, 8)
 BESIDE_ANSWER = ("documents", "tools", "tool_calls", "tool_results")
-KEY_STATUSES = (401, 403, 407)
-ADDRESS_STATUSES = (301, 302, 303, 307, 308, 404, 405, 501)
 
 
 class HttpAgent:
@@ -119,10 +118,12 @@ class HttpAgent:
     async def _refusal(self, status: int, detail: str) -> Exception:
         """One prompt can be forbidden or not found. When no call gets through, the key or address is wrong."""
         said = f"HTTP {status}: {detail}".removesuffix(": ")
-        if status in KEY_STATUSES + ADDRESS_STATUSES:
+        # Some providers answer a wrong key or model with a plain 400.
+        cause = fault_of(status, detail, "").cause
+        if cause in (Cause.WRONG_KEY, Cause.UNKNOWN_MODEL):
             async with self._call_ended:
                 await self._call_ended.wait_for(lambda: self._has_answered or not self._in_flight)
-            if status == 401 or (status in KEY_STATUSES and not self._has_answered):
+            if status == 401 or (cause is Cause.WRONG_KEY and not self._has_answered):
                 return InputError(
                     f"The agent at {self._url} refused the key ({said}). Set {AGENT_KEY}, or use --agent-header."
                 )
@@ -156,7 +157,7 @@ class HttpAgent:
 
 
 def _headers(pairs: list[str]) -> tuple[dict[str, str], list[str]]:
-    """The headers to send, and the values in them that are long enough to be keys."""
+    """The headers to send, and the keys in them. A short key is a placeholder."""
     key = _variable(AGENT_KEY)
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     for name, _, variable in (pair.partition("=") for pair in pairs):
@@ -166,7 +167,8 @@ def _headers(pairs: list[str]) -> tuple[dict[str, str], list[str]]:
                 f"--agent-header {name}: its variable is not set. After the = comes the name of an environment "
                 "variable, not the value."
             )
-    return headers, [secret for value in headers.values() if len(secret := value.split()[-1]) >= 12]
+    keys = (value.split()[-1] for name, value in headers.items() if SECRET_NAME.search(name))
+    return headers, [key for key in keys if len(key) >= 8]
 
 
 def _variable(name: str) -> str:

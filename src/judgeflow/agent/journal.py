@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import count
 
 import orjson
@@ -68,7 +69,9 @@ def close_journal(store: Store, folder: str, attempts: Iterable[Attempt]) -> Non
     parts = [store.path(f"{folder}/{name}") for name in store.names(folder) if name != WHOLE]
     store.write(f"{folder}/{WHOLE}", b"\n".join(map(_line, attempts)))
     if parts:
-        store.fs.rm(parts)
+        # Parts that stay behind are never read.
+        with suppress(OSError):
+            store.fs.rm(parts)
 
 
 def _line(attempt: Attempt) -> bytes:

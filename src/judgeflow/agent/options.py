@@ -13,7 +13,7 @@ from judgeflow.options import JudgeOptions, Options
 AGENT_KEY = "JUDGEFLOW_AGENT_KEY"
 NO_AGENT = "Name the agent, with --agent MODULE:FUNCTION or --agent-url URL."
 VARIABLE = r"[A-Za-z_][A-Za-z0-9_]*"
-SECRET_NAME = re.compile(r"key|token|secret|passw|auth|sig|^code$", re.IGNORECASE)
+SECRET_NAME = re.compile(r"key|token|secret|passw|auth|cookie|^sig|^code$", re.IGNORECASE)
 
 
 class AgentTarget(Options):
