@@ -72,6 +72,11 @@ def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
         from judgeflow.cli.agent import print_evaluation
 
         print_evaluation(summary)
+    elif summary.kind == "sweep" and summary.report:
+        from judgeflow.cli.sweep import print_sweep
+        from judgeflow.compare.sweep_result import SweepSummary
+
+        print_sweep(SweepSummary.model_validate(summary.model_dump()))
     elif summary.kind == "tune" and summary.report:
         from judgeflow.cli.tune import print_tuning
         from judgeflow.tune.record import TuneSummary
@@ -132,7 +137,7 @@ def retry(
 
     store = common.open_store()
     summary = load_summary(store, find_run(store, run))
-    if summary.status == "completed":
+    if summary.status == "completed" and summary.kind != "agent":
         log.info("Run %s has no failed rows.", summary.run_id)
     else:
         preload = ["sklearn.metrics", "judgeflow.endpoint.chat"]

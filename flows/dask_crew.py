@@ -39,7 +39,8 @@ class DaskCrew:
 
     def standings(self, job: Job) -> Mapping[str, Standing]:
         found = self._on_workers(standing_of, job.name)
-        return {address: standing for address, standing in found.items() if standing}
+        # A worker that has not begun is about to, so its share is kept for it.
+        return {address: standing or Standing(0, 0.0, 0.0, busy=True) for address, standing in found.items()}
 
     def assign(self, job: Job, shares: Mapping[str, Share]) -> None:
         if shares:

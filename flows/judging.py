@@ -4,6 +4,7 @@ from typing import Any
 
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 
+from judgeflow.flows.scheduled import is_deployed
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.options import RunOptions
 from judgeflow.runs.job import Job
@@ -30,6 +31,9 @@ def judge_and_report(
     retry: bool = False,
 ) -> RunSummary:
     spec = spec.pinned(store)
+    if is_deployed() and not retry:
+        # Any deployment can be put on a schedule, and yesterday's verdicts would hide today's drift.
+        options = options.model_copy(update={"fresh": True})
     if options.dry_run:
         return dry_run(store, spec, snapshot, options, kind)
     with open_run(store, spec, snapshot, options, kind=kind, details=details, parent=parent, retry=retry) as (run, job):
@@ -54,5 +58,8 @@ def score_and_report(run: Run, extend: Extend | None = None) -> RunSummary:
 def _fan_out(job: Job, runner: TaskRunner[Any], crew: Crew) -> None:
     with oversee(job, crew):
         chunks = [runner.submit(judge_task, {"job": job, "start": start, "stop": stop}) for start, stop in job.chunks()]
+        # When one chunk stops the run, the others still store what they have paid for.
+        for chunk in chunks:
+            chunk.wait()
         for chunk in chunks:
             chunk.result()

@@ -12,6 +12,7 @@ __all__ = [
     "JudgeflowError",
     "Metric",
     "Result",
+    "compare_runs",
     "judge_one",
     "open_run",
     "score_values",
@@ -29,6 +30,7 @@ for _name, _value in {
 
 if TYPE_CHECKING:
     from judgeflow.api import Result, judge_one, open_run, score_values, test
+    from judgeflow.compare.stored import compare_runs
     from judgeflow.metrics.metric import Metric
 else:
 
@@ -36,7 +38,8 @@ else:
         """The API is imported on first use, so that the command starts quickly."""
         if name not in __all__:
             raise AttributeError(f"module 'judgeflow' has no attribute {name!r}")
-        return getattr(import_module("judgeflow.api"), name)
+        home = {"Metric": "metrics.metric", "compare_runs": "compare.stored"}.get(name, "api")
+        return getattr(import_module(f"judgeflow.{home}"), name)
 
     def __dir__() -> list[str]:
         return __all__

@@ -41,10 +41,10 @@ class Store:
         given = given.removeprefix("file://")
         self.is_local = "://" not in given
         self.url: str = os.path.abspath(os.path.expanduser(given)) if self.is_local else given.rstrip("/")
-        self._marked = False
+        self._marked = self._reached = False
 
-    def __reduce__(self) -> tuple[type["Store"], tuple[str]]:
-        return Store, (self.url,)
+    def __reduce__(self) -> tuple[type["Store"], tuple[str], dict[str, bool]]:
+        return Store, (self.url,), {"_reached": self._reached}
 
     @cached_property
     def _opened(self) -> tuple[Any, str]:
@@ -56,7 +56,7 @@ class Store:
                     f"The store {self.url} has format {found}, and this judgeflow reads up to {FORMAT}. "
                     "Upgrade judgeflow, or name another store with --store."
                 )
-            self._marked = True
+            self._marked = self._reached = True
         return fs, root
 
     @property
@@ -179,9 +179,12 @@ class Store:
         except Exception as error:
             if isinstance(error, FileNotFoundError) and action == "read":
                 raise
-            raise StoreError(
+            # A store that has never been reached is a wrong setting, not an outage.
+            kind = StoreError if self._reached else InputError
+            raise kind(
                 f"Cannot {action} the store {self.url}: {error}. Check its space, address and permissions."
             ) from error
+        self._reached = self._reached or action == "write"
 
 
 def version_key(folder: str, number: int, suffix: str = ".json") -> str:

@@ -23,6 +23,10 @@ class _TextLoader(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        # JSON, which is also YAML, writes an emoji as two escaped halves.
+        return str(super().construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16")
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
         for key, _ in node.value:
@@ -46,8 +50,10 @@ def parse_yaml(content: bytes | str, source: str) -> dict[str, Any]:
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{source} is over the {MAX_YAML_BYTES // 2**20} MB limit for YAML files. Check the path.")
     try:
-        _refuse_alias_flood(yaml.compose(content, _TextLoader))
-        data = yaml.load(content, _TextLoader)
+        loader = _TextLoader(content)
+        root = loader.get_single_node()
+        _refuse_alias_flood(root)
+        data = loader.construct_document(root) if root else None
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from judgeflow.endpoint.dialect import Messages
 from judgeflow.endpoint.prices import cost_of
 from judgeflow.judge.protocol import Status, Usage
 from judgeflow.settings import Price
+
+SMALLEST_CONTEXT = 2000
 
 
 @dataclass(slots=True)
@@ -43,6 +46,14 @@ def read_completion(body: Any, price: Price | None) -> Answer:
     elif str(finish).startswith("content_filter"):
         answer.status, answer.reason = Status.FILTERED, "The provider's content filter blocked the reply."
     return answer
+
+
+def refuse_if_prompt_was_cut(answer: Answer, messages: Messages) -> None:
+    """Some servers, Ollama among them, drop what does not fit and answer anyway. A word takes at least a token."""
+    read = answer.usage.input_tokens
+    if read >= SMALLEST_CONTEXT and (words := sum(len(message["content"].split()) for message in messages)) > read:
+        answer.status = Status.TOO_LONG
+        answer.reason = f"The server read {read:,} tokens of a prompt of {words:,} words. Raise its context length."
 
 
 def _usage(reported: Any, price: Price | None) -> Usage:

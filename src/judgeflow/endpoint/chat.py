@@ -11,7 +11,7 @@ import openai
 import orjson
 
 from judgeflow.endpoint.allowance import Allowance
-from judgeflow.endpoint.answer import Answer, read_completion
+from judgeflow.endpoint.answer import Answer, read_completion, refuse_if_prompt_was_cut
 from judgeflow.endpoint.client import client_for
 from judgeflow.endpoint.dialect import Dialect, Messages, Sampling
 from judgeflow.endpoint.faults import ROW_STATUS, Cause, Fault, fatal_error, fault_of
@@ -58,24 +58,20 @@ class Chat:
 
     async def complete(self, messages: Messages, schema: dict[str, Any] | None = None, position: int = 0) -> Answer:
         """One answer, as JSON of `schema` where the endpoint can enforce that. Lower positions are served first."""
-        attempts, unanswered, guess = 0, 0, None
+        await self._allowance.admit(position)
+        attempts = unanswered = 0
         while True:
             began = time.monotonic()
-            result, dialect = await self._send_in_turn(messages, schema, position, guess)
+            result = await self._send_in_turn(messages, schema, position)
             if isinstance(result, Answer):
                 result.usage.requests += unanswered
+                refuse_if_prompt_was_cut(result, messages)
                 return result
             unanswered += 1
             if result.cause is Cause.RATE_LIMIT:
                 continue
-            if result.cause is Cause.BAD_REQUEST:
-                if not guess and dialect != self._dialect:
-                    continue
-                # An endpoint may refuse a format without naming it, so a plainer one is worth a try.
-                if schema and not self._dialect_works and (guess := dialect.plainer()):
-                    continue
-                if self._answered_at is None:
-                    await self._was_down()
+            if result.cause is Cause.BAD_REQUEST and self._answered_at is None:
+                await self._was_down()
             elif result.cause in (Cause.TIMEOUT, Cause.UNAVAILABLE):
                 attempts += 2 if result.cause is Cause.TIMEOUT else 1
                 if self._may_be_down(attempts, began) and await self._was_down():
@@ -86,9 +82,7 @@ class Chat:
                     continue
             return Answer(ROW_STATUS.get(result.cause, Status.ERROR), reason=result.message, usage=Usage(unanswered))
 
-    async def _send_in_turn(
-        self, messages: Messages, schema: dict[str, Any] | None, position: int, guess: Dialect | None
-    ) -> tuple[Answer | Fault, Dialect]:
+    async def _send_in_turn(self, messages: Messages, schema: dict[str, Any] | None, position: int) -> Answer | Fault:
         if self._stopped:
             self._stop(self._stopped)
         size = sum(len(message["content"]) for message in messages)
@@ -96,22 +90,37 @@ class Chat:
         try:
             if self._health_check:
                 await self._was_down()
-            await self._allowance.admit(position)
+            await self._allowance.storing.wait()
             if self._stopped:
                 raise self._stopped
-            dialect = guess or self._dialect
-            result = await self._send(dialect.request(self._model, messages, schema, self._sampling), slot)
-            if isinstance(result, Answer):
-                result.mode = dialect.mode if schema else "text"
-                if schema and not self._dialect_works:
-                    self._dialect, self._dialect_works = dialect, True
-            elif result.cause is Cause.BAD_REQUEST and dialect == self._dialect:
-                self._dialect = dialect.without(result.message) or dialect
-            return result, dialect
+            return await self._negotiate(messages, schema, slot)
         except JudgeflowError as error:
             self._stop(error)
         finally:
             self._limiter.release()
+
+    async def _negotiate(self, messages: Messages, schema: dict[str, Any] | None, slot: Slot) -> Answer | Fault:
+        """Send in the dialect at hand and, until one has worked, in plainer ones. The first to work is kept."""
+        dialect = self._dialect
+        while True:
+            result = await self._send(dialect.request(self._model, messages, schema, self._sampling), slot)
+            if isinstance(result, Answer):
+                result.mode = dialect.mode if schema else "text"
+                if not self._dialect_works:
+                    self._dialect, self._dialect_works = dialect, bool(schema)
+                return result
+            if result.cause is not Cause.BAD_REQUEST:
+                return result
+            if self._dialect_works:
+                other = self._dialect if self._dialect != dialect else None
+            elif other := dialect.without(result.message):
+                self._dialect = other
+            else:
+                # An endpoint may refuse a format without naming it.
+                other = dialect.plainer() if schema else None
+            if not other:
+                return result
+            dialect = other
 
     async def _send(self, request: dict[str, Any], slot: Slot | None) -> Answer | Fault:
         began, headers = time.monotonic(), dict[str, str]()
@@ -205,5 +214,6 @@ class Chat:
         if not self._stopped:
             self._stopped = error
             self._limiter.dismiss(self, error)
+            self._allowance.stop(error)
         # Thousands of rows raise this one error; each would lengthen its traceback.
         raise self._stopped.with_traceback(None)

@@ -35,7 +35,8 @@ def _pattern(*phrases: str) -> re.Pattern[str]:
     return re.compile("|".join(phrases), re.IGNORECASE)
 
 
-_NO_QUOTA = _pattern("insufficient[_ ](quota|balance|credits)", "credit balance", "billing_hard_limit")
+_WAIT = _pattern(r"(?:retry|try again) (?:in|after) (\d+(?:\.\d+)?) ?(ms|s)")
+_NO_QUOTA = _pattern("insufficient[_ ](quota|balance|credits)", "credit balance", "billing_hard_limit", "spend_limit")
 _FILTERED = _pattern("content[_ ](filter|policy|management)", "ResponsibleAIPolicy", "invalid_prompt", "was flagged")
 _TOO_LONG = _pattern(
     "context[_ ](length|size|window)", "(prompt|input) is too long", "request too large", "maximum number of tokens"
@@ -48,6 +49,8 @@ _UNKNOWN_MODEL = _pattern(
 
 def fault_of(status: int, body: object, key: str, wait: float | None = None) -> Fault:
     text = " ".join(_error_text(body).split())
+    if wait is None and (asked := _WAIT.search(text)):
+        wait = float(asked[1]) / (1000 if asked[2] == "ms" else 1)
     # Some servers quote the key back, and this message is stored. A short one is a placeholder.
     shown = text.replace(key, "***") if len(key) >= 8 else text
     return Fault(_cause_of(status, text), f"HTTP {status}: {shown[:400]}", wait)

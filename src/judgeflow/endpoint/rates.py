@@ -75,6 +75,7 @@ class Pace:
         self._learnt = math.inf
         self._learnt_at = self._next = -math.inf
         self._sent_since = 0
+        self._best_accepted = 0.0
         self._sent: deque[float] = deque()
         self._refusals: deque[tuple[float, float]] = deque()
 
@@ -93,13 +94,19 @@ class Pace:
         self._refusals.append((now, wait))
         while self._refusals[0][0] < now - self.MEMORY_SECONDS:
             self._refusals.popleft()
-        if now - self._learnt_at < 1 or len(self._refusals) <= self.TOLERATED_REFUSALS * len(self._sent):
+        if now - self._learnt_at < 1 or not 0 < self.TOLERATED_REFUSALS * len(self._sent) < len(self._refusals):
             return
         accepted = (len(self._sent) - len(self._refusals)) / max(now - self._sent[0], 0.5)
-        # Short waits mean a fast endpoint, however many requests it turns away.
+        self._best_accepted = max(self._best_accepted, accepted)
+        # An overloaded endpoint refuses at any rate, with short waits; slowing to a crawl would not help it.
         slowest = 0.5 / max(*(wait for _, wait in self._refusals), 0.001)
+        if self._best_accepted > 0:
+            slowest = min(slowest, self._best_accepted / 4)
         self._learnt = max(0.9 * min(accepted, self._rate(now)), slowest)
         self._learnt_at, self._sent_since = now, 0
+        # What got through before now may have been a burst from a full bucket.
+        self._sent.clear()
+        self._refusals.clear()
 
     def _rate(self, now: float) -> float:
         """Creeps back toward the rate that was refused, then ever faster past it."""

@@ -23,6 +23,8 @@ BOOLEANS = {
 }
 NUMBER = re.compile(r"([+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d{1,3})?)\s*(%?)", re.IGNORECASE | re.ASCII)
 THOUSANDS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+# The minus sign, and the full-width forms that a CJK keyboard types.
+_AS_ASCII = {ord("−"): "-", **{code: chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)}}
 
 
 def fold_label(label: str) -> str:
@@ -83,11 +85,11 @@ class Scale:
         if self.output == "multi_label":
             value = self._label_set(written)
         elif self.output == "boolean":
-            value = BOOLEANS.get(str(written).strip().casefold())
+            value = BOOLEANS.get(str(written).translate(_AS_ASCII).strip().casefold().removesuffix("."))
         elif self.output == "categorical":
             value = self._label(written)
         else:
-            value = self._number(str(written).strip().replace("−", "-"))
+            value = self._number(str(written).translate(_AS_ASCII).strip())
         if value is None:
             raise ValueError(f"{str(written)[:60]!r} is not {self.allowed}")
         return value

@@ -17,6 +17,7 @@ from pydantic import BaseModel
 
 from judgeflow import loop
 from judgeflow.endpoint import batch_api
+from judgeflow.endpoint.allowance import cap_reached
 from judgeflow.endpoint.answer import Answer, read_completion
 from judgeflow.endpoint.batch_api import BatchApi
 from judgeflow.endpoint.dialect import Dialect
@@ -84,7 +85,7 @@ class BatchRounds:
             lines, size, first, last = list[bytes](), 0, 0, 0
             for position, wanted in self._requests(voter, covered):
                 if (affordable := affordable - len(wanted)) < 0:
-                    self._stop = CutShort(f"Stopped at the cost cap of ${self._job.max_cost:g}. Raise --max-cost.")
+                    self._stop = cap_reached(self._job.max_cost or 0)
                     break
                 more = sum(map(len, wanted))
                 if lines and (len(lines) + len(wanted) > batch_api.MOST_REQUESTS or size + more > batch_api.MOST_BYTES):

@@ -22,7 +22,7 @@ def missed_gate(gate: Gate, summary: RunSummary) -> str | None:
     if (gate.min_score, gate.max_score) == (None, None) or summary.status == "dry_run":
         return None
     card = summary.scorecard
-    value = (card.with_failures or card.score).value if card else None
+    value = card.ranked.value if card else None
     if value is None:
         return f"{summary.name} has no score to hold against the gate."
     if gate.min_score is not None and value < gate.min_score:

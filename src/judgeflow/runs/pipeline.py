@@ -1,7 +1,7 @@
 """From a snapshot to a finished run: judge, write, score, report. The flows run these same steps as tasks."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import islice
@@ -50,7 +50,7 @@ def judge_snapshot(
             judge_in_batches(job)
         else:
             with ThreadPoolExecutor(CHUNKS_AT_ONCE) as threads, oversee(job, Local()):
-                for chunk in [threads.submit(judge_range, job, start, stop) for start, stop in job.chunks()]:
+                for chunk in wait([threads.submit(judge_range, job, start, stop) for start, stop in job.chunks()]).done:
                     chunk.result()
         return conclude(run, extend)
 

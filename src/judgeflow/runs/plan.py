@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from judgeflow import loop
+from judgeflow.endpoint.allowance import cap_reached
 from judgeflow.endpoint.prices import price_of
 from judgeflow.errors import InputError
 from judgeflow.judge.build import build_judge
@@ -52,6 +53,8 @@ def open_run(
     details = {**(details or {}), **({"batch": True} if options.batch else {})}
     wanted = new_manifest(kind, spec.metric.name, spec, snapshot, parent, details)
     earlier = None if options.fresh else interrupted_twin(store, wanted)
+    if earlier and options.max_cost and not options.batch:
+        _require_room(store, earlier, options.max_cost)
     probes = _probe(store, spec, earlier) if earlier and not options.batch else []
     run = take_over(store, earlier) if earlier and _same_model(store, earlier, probes) else None
     if run:
@@ -77,11 +80,28 @@ def open_run(
 
 
 def _job(run: Run, spec: JudgeSpec, options: RunOptions) -> Job:
-    spent = row_cost = 0.0
-    if options.max_cost:
-        spent = sum(part.cost for part in list_parts(run.store, run.id))
-        row_cost = (estimate(run.store, spec, run.snapshot).cost or 0) / run.snapshot.rows
+    """With today's spec, since a resumed run may have been given another pace."""
+    spent, row_cost = _spending(run.store, run.manifest) if options.max_cost else (0.0, 0.0)
     return Job(run.store, run.id, run.lease.number, spec, run.snapshot, options.max_cost, spent, row_cost)
+
+
+def _spending(store: Store, manifest: Manifest) -> tuple[float, float]:
+    """What a run has cost so far, and what its next row is likely to."""
+    assert manifest.spec and manifest.snapshot
+    paid = [part for part in list_parts(store, manifest.run_id) if part.cost]
+    if paid and not manifest.details.get("batch"):
+        spent = sum(part.cost for part in paid)
+        return spent, spent / sum(part.rows for part in paid)
+    estimated = estimate(store, manifest.spec, manifest.snapshot).cost or 0
+    return sum(part.cost for part in paid), estimated / manifest.snapshot.rows
+
+
+def _require_room(store: Store, earlier: Manifest, max_cost: float) -> None:
+    """Even the row that checks the served model is paid for."""
+    if sum(_spending(store, earlier)) > max_cost:
+        error = cap_reached(max_cost)
+        error.run_id = earlier.run_id
+        raise error
 
 
 def check_options(spec: JudgeSpec, options: RunOptions) -> None:

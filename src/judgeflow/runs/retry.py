@@ -12,6 +12,8 @@ from judgeflow.settings import OWN_KEY, Endpoint, load_settings
 def spec_for_retry(manifest: Manifest, options: JudgeOptions) -> JudgeSpec:
     if manifest.kind == "logs":
         raise InputError("Log units that got no verdict still count as new. Judge them with `logs test --new`.")
+    if manifest.kind == "agent":
+        raise InputError(f"To judge an agent's answers again: judgeflow agent run --answers {manifest.run_id}")
     if not manifest.spec or manifest.spec.made_by or manifest.kind not in ("test", "score"):
         raise InputError(f"Run {manifest.run_id} is not a judge's test on a dataset. Repeat its command instead.")
     return _paced(manifest.spec, options)
