@@ -119,6 +119,7 @@ def export(
     from judgeflow.logs.samples import export_sample
     from judgeflow.metrics.load import load_metric
     from judgeflow.metrics.metric import Metric
+    from judgeflow.runs.wording import counted
     from judgeflow.yaml_files import checked
 
     store = common.open_store()
@@ -132,7 +133,7 @@ def export(
     if common.as_json:
         print_json(written)
         return
-    say(f"Wrote {out}, with rows: {written.rows:,}. Fill in its `label` column from the top down, then run:")
+    say(f"Wrote {counted(written.rows, 'row')} to {out}. Fill in the `label` column from the top down, then run:")
     say(f"  judgeflow test {metric or 'METRIC'} {out}")
 
 

@@ -119,6 +119,13 @@ def test_exports_as_tables(store, record, ending):
     assert [(row["input"], row["output"], row["time"][:16]) for row in rows(store)] == [("Why?", "Because.", TIME[:16])]
 
 
+def test_headers_in_any_spelling_keep_their_meaning(store):
+    write_csv("log.csv", [key.upper() for key in OBSERVATION], [OBSERVATION.values()])
+    write_csv("rows.csv", ["Timestamp", "Session ID", "Input", "Output"], [["2026-01-01", "s", "Early?", "Yes."]])
+    assert counts(import_logs(store, ["log.csv", "rows.csv"], StreamOptions()))[:3] == (2, 1, 1)
+    assert pairs(store, "trace") == [("Early?", "Yes."), ("Why?", "Because.")]
+
+
 def test_a_galileo_session_with_nested_spans(store):
     found = {"type": "retriever", "input": "why", "output": [{"content": "A cause.", "metadata": {}}]}
     answer = {"type": "llm", "input": SENT, "output": SAID, "tools": [{"type": "function", "function": {"name": "f"}}]}

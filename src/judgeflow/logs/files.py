@@ -21,6 +21,16 @@ TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 IN_FOLDERS = (".json", ".jsonl", ".ndjson", ".log", "", *TABLES)
 PATIENCE = 1000
 _GZIP = b"\x1f\x8b"
+_KEYS = {
+    key.replace("_", ""): key
+    for key in (
+        *("trace_id", "span_id", "session_id", "user_id", "project_id", "run_id", "custom_id", "tool_call_id"),
+        *("parent_id", "parent_span_id", "parent_run_id", "parent_observation_id", "dotted_order", "child_runs"),
+        *("start_time", "end_time", "created_at", "start_time_unix_nano", "end_time_unix_nano", "status_code"),
+        *("run_type", "span_kind", "span_name", "span_events", "status_message", "model_parameters"),
+        *("provided_model_name", "user_metadata", "redacted_input", "redacted_output", "dataset_output"),
+    )
+}
 _COLUMNS = ("input", "output", "id", "trace_id", "messages")
 
 
@@ -97,7 +107,8 @@ def _records(file: File, store: Store) -> Iterator[Numbered | Lines]:
 
 
 def _column_key(name: str) -> str:
-    """`Trace ID` and `INPUT` as their JSON keys; `traceId` and the rest of `feedback/Tone` stay as they are."""
+    """`Trace ID`, `traceId` and `TRACEID` are all `trace_id`. What follows a slash, as in `feedback/Tone`, stays."""
     head, slash, rest = name.partition("/")
-    is_key = head[:1].islower() and " " not in head
-    return (head if is_key else re.sub(r"[ -]+", "_", head.lower())) + slash + rest
+    if head.startswith("attributes."):
+        return name
+    return _KEYS.get(re.sub(r"[ _-]", "", head.lower()), head.lower()) + slash + rest

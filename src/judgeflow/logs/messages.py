@@ -108,7 +108,7 @@ def _message(written: dict[str, Any], default_role: str) -> list[Message] | None
             return _split("assistant", [written])
         if "from" in written and "value" in written:
             written = {"role": written["from"], "content": written["value"]}
-    named = as_text(first(written, "role", "type")).lower().removeprefix("messagerole.")
+    named = as_text(first(written, "role", "type")).strip().lower().removeprefix("messagerole.")
     role = _ROLES.get(named.removesuffix("chunk").removesuffix("message"))
     if not any(key in written for key in _BODY_KEYS):
         return None

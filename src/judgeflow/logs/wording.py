@@ -40,6 +40,8 @@ def logs_facts(details: dict[str, Any]) -> list[tuple[str, str]]:
 
     judged = next(iter(findings.rates.values())).rows
     lines = rate_lines("As judged", findings.rates, f"over {judged:,} {findings.unit}{'s' * (judged != 1)}")
+    if len(findings.rates) > len(shown):
+        lines.append(("", f"These are the commonest of {len(findings.rates)} labels; the report has them all."))
     for correction in findings.corrections:
         method = METHOD_NAMES[correction.method]
         lines += rate_lines("Corrected", correction.rates, f"by {method}")
@@ -62,4 +64,4 @@ def _rolled(rolled: RollUp, name: str, is_share: bool) -> str:
     among = f"{rolled.count:,} {rolled.level}{'s' * (rolled.count != 1)}"
     if not is_share:
         return f"mean {rolled.mean[name]:.3f} over {among}"
-    return f"{name} in every unit of {rolled.all[name]:,}, and in at least one of {rolled.any[name]:,}, of {among}"
+    return f"{among}: {rolled.all[name]:,} with {name} in every unit, {rolled.any[name]:,} in at least one"

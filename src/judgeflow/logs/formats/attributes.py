@@ -42,7 +42,7 @@ def kind_named(name: Any) -> Kind | None:
 
 @lru_cache(maxsize=1000)
 def _kind_named(name: str) -> Kind | None:
-    return _KINDS.get(name.strip('"').rpartition(".")[2].lower())
+    return _KINDS.get(name.strip('" ').rpartition(".")[2].lower())
 
 
 def describe(span: Span, attributes: Record, events: list[Event], resource: Record) -> Span:

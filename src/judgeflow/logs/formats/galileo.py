@@ -85,7 +85,7 @@ def _step(written: Record, trace_id: str, span_id: str, parent_id: str) -> Span:
         session_id=as_text(written.get("session_id")),
         kind=kind_named(_type(written)) or "chain",
         name=as_text(written.get("name")),
-        start=nanoseconds(written.get("created_at")),
+        start=nanoseconds(first(written, "created_at", "timestamp", "start_time")),
         input=as_text(written.get("redacted_input") or written.get("input")),
         output=as_text(written.get("redacted_output") or written.get("output")),
         tools=as_text(written.get("tools")),

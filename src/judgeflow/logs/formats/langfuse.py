@@ -10,7 +10,8 @@ from judgeflow.logs.span import TRACE_RECORD, Record, Skipped, Span, each_span, 
 from judgeflow.logs.times import nanoseconds
 
 _TYPES = {"GENERATION", "SPAN", "EVENT", "AGENT", "TOOL", "CHAIN", "RETRIEVER", "EVALUATOR", "EMBEDDING", "GUARDRAIL"}
-_TRACE_SIGNS = ("htmlPath", "bookmarked", "projectId", "sessionId", "userId", "release", "environment")
+_TRACE_SIGNS = ("htmlPath", "bookmarked", "projectId", "project_id", "sessionId", "userId", "release", "environment")
+_PARENTS = ("parentObservationId", "parent_observation_id")
 _LABELS = ("environment", "release", "version", "userId", "user_id", "tags", "promptName", "promptVersion")
 
 
@@ -26,7 +27,9 @@ def _is_session(record: Record) -> bool:
 def _is_observation(record: Record) -> bool:
     has_ids = "id" in record and ("traceId" in record or "trace_id" in record)
     return (
-        has_ids and ("startTime" in record or "start_time" in record) and as_text(record.get("type")).upper() in _TYPES
+        has_ids
+        and ("startTime" in record or "start_time" in record)
+        and (as_text(record.get("type")).strip().upper() in _TYPES or not record.keys().isdisjoint(_PARENTS))
     )
 
 
@@ -71,7 +74,7 @@ def _observation(trace_id: str, written: Record) -> Span:
     span = Span(
         as_text(first(written, "traceId", "trace_id")) or trace_id,
         as_text(written.get("id")),
-        as_text(first(written, "parentObservationId", "parent_observation_id")),
+        as_text(first(written, *_PARENTS)),
         name=as_text(written.get("name")),
         start=nanoseconds(first(written, "startTime", "start_time")),
         end=nanoseconds(first(written, "endTime", "end_time")),
