@@ -19,7 +19,7 @@ def demo(*, options: Flags[JudgeOptions] = JudgeOptions(), common: Flags[Common]
     from judgeflow.flows.launch import run_flow
 
     embedded = not (options.model or options.panel)
-    chosen = DatasetTestOptions(**options.model_dump() | ({"model": "local"} if embedded else {}))
+    chosen = DatasetTestOptions.model_validate(options.model_dump() | ({"model": "local"} if embedded else {}))
     folder = files("judgeflow.configs") / "demo"
     log.info("Can a judge tell right answers from wrong ones? Testing it on 100 model-labelled rows.")
     summary = run_flow(

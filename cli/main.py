@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
 from pydantic import ValidationError
@@ -38,19 +39,23 @@ COMMANDS = {
     "cases": ("cases:app", "Keep and select an agent's test cases."),
 }
 
-app = App(
-    name="judgeflow",
-    help="Find out whether an LLM judge can be trusted, and when that changes.\n\nExample: judgeflow demo",
-    help_format="plaintext",
-    version=lambda: version("judgeflow"),
-    default_parameter=Parameter(negative=()),
-    result_action="return_value",
-)
-for _order, (_name, (_target, _help)) in enumerate(COMMANDS.items()):
-    app.command(f"judgeflow.cli.{_target}", name=_name, help=_help, sort_key=_order)
-app.register_install_completion_command(add_to_startup=False)
-
 log = logging.getLogger("judgeflow")
+
+
+def command_line(called: str | None = None) -> App:
+    """The command that is `called` shows its own help, with its example, in place of its line above."""
+    app = App(
+        name="judgeflow",
+        help="Find out whether an LLM judge can be trusted, and when that changes.\n\nExample: judgeflow demo",
+        help_format="plaintext",
+        version=lambda: version("judgeflow"),
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for order, (name, (target, line)) in enumerate(COMMANDS.items()):
+        app.command(f"judgeflow.cli.{target}", name=name, sort_key=order, **({} if name == called else {"help": line}))
+    app.register_install_completion_command(add_to_startup=False)
+    return app
 
 
 class _Messages(logging.Handler):
@@ -67,6 +72,7 @@ def run(arguments: Sequence[str]) -> int:
     log.setLevel(logging.INFO)
     common = None
     try:
+        app = command_line(next(iter(arguments), None))
         command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
         common = bound.kwargs.get("common")
         return int(command(*bound.args, **bound.kwargs) or 0)
@@ -103,6 +109,8 @@ def _print_unfinished(store: Store, run_id: str) -> None:
 
 
 def main() -> int:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         code = run(sys.argv[1:])
         sys.stdout.flush()

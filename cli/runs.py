@@ -15,9 +15,9 @@ from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import SCORE_NAMES, counted, figure
 
 app = command_group("runs", "List, show, export and retry runs.\n\nExample: judgeflow runs show latest")
-app.command("judgeflow.cli.history:history", name="history", help="Chart a metric's score over time.")
-app.command("judgeflow.cli.baseline:baseline", name="baseline", help="Make a run the baseline of its test.")
-app.command("judgeflow.cli.suspects:suspects", name="suspects", help="Rank the rows whose label is likely wrong.")
+app.command("judgeflow.cli.history:history", name="history")
+app.command("judgeflow.cli.baseline:baseline", name="baseline")
+app.command("judgeflow.cli.suspects:suspects", name="suspects")
 
 log = logging.getLogger(__name__)
 

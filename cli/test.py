@@ -1,6 +1,6 @@
 """judgeflow test"""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
@@ -38,7 +38,7 @@ def test(
     # A mistake here should not have to wait for Prefect to start.
     for name in metrics:
         judge_spec(load_metric(name, store), options)
-    shared = {"preload": JUDGING_IMPORTS, "dataset": dataset, "options": options}
+    shared: dict[str, Any] = {"preload": JUDGING_IMPORTS, "dataset": dataset, "options": options}
     if also:
         summaries = run_flow("judgeflow.flows.dataset_test:dataset_tests", store, metrics=metrics, **shared)
     else:

@@ -1,6 +1,6 @@
 """The steps that every judging flow shares, as tasks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 from prefect import Task, task
@@ -22,6 +22,7 @@ from judgeflow.validate.snapshot import Snapshot
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Carried = Sequence[str] | Mapping[str, str]
 
 
 def step(function: Callable[Arguments, Result]) -> Task[Arguments, Result]:
@@ -32,7 +33,7 @@ def step(function: Callable[Arguments, Result]) -> Task[Arguments, Result]:
 
 @step
 def ingest_task(
-    dataset: Any, metric: Metric, options: DatasetOptions, store: Store, carry: Sequence[str], fields_required: bool
+    dataset: Any, metric: Metric, options: DatasetOptions, store: Store, carry: Carried, fields_required: bool
 ) -> Staged:
     return ingest(dataset, metric, options, store, carry=carry, fields_required=fields_required)
 
@@ -77,7 +78,7 @@ def snapshot_of(
     options: DatasetOptions,
     store: Store,
     *,
-    carry: Sequence[str] = (),
+    carry: Carried = (),
     fields_required: bool = True,
 ) -> Snapshot:
     return validate_task(ingest_task(dataset, metric, options, store, carry, fields_required), metric, store)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import pytest
 
-from judgeflow.cli.main import COMMANDS, app, run
+from judgeflow.cli.main import COMMANDS, command_line, run
 from judgeflow.runs.lookup import find_run
 from judgeflow.runs.run import start_run
 
 
 def every_command():
     for name in COMMANDS:
-        below = [sub for sub in app[name] if not sub.startswith("-")]
+        below = [sub for sub in command_line()[name] if not sub.startswith("-")]
         yield from ([name, sub] for sub in below) if below else [[name]]
 
 
