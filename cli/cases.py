@@ -137,7 +137,8 @@ def select(
     """
     store = common.open_store()
     if ids in (("all",), ("none",)):
-        ids, all, none = (), all or ids[0] == "all", none or ids[0] == "none"
+        all, none = all or "all" in ids, none or "none" in ids
+        ids = ()
     if bool(ids) + (search is not None) + all + none != 1:
         raise InputError("Give one of: ids, --search TEXT, --all or --none.")
     chosen = [] if none else _chosen(store, ids, search)

@@ -16,14 +16,14 @@ from judgeflow.agent.plan import Plan
 from judgeflow.errors import JudgeflowError
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import Outcome, Status, Usage, judge_all
-from judgeflow.rows import FIELD_NAMES, Row
+from judgeflow.rows import FIELD_NAMES, Fields, Row
 from judgeflow.store import Store
 
 ANSWERS_WITH_JUDGE = 512
 GRACE_SECONDS = 5
 PROBE_SECONDS = 20
 RETRY_SECONDS = 0.5
-PROBE = {**dict.fromkeys(FIELD_NAMES, "Hello."), "documents": ["Hello."], "tools": "[]", "messages": "[]"}
+PROBE: Fields = {**dict.fromkeys(FIELD_NAMES, "Hello."), "documents": ["Hello."], "tools": "[]", "messages": "[]"}
 
 log = logging.getLogger(__name__)
 

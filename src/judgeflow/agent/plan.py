@@ -60,7 +60,7 @@ class Plan:
 
     @property
     def model(self) -> str | None:
-        return " + ".join(dict.fromkeys(spec.model for spec in self.model_specs)) or None
+        return " + ".join(dict.fromkeys(voter.model for spec in self.model_specs for voter in spec.voters)) or None
 
     @property
     def identity(self) -> str:
