@@ -22,7 +22,7 @@ from judgeflow.student.encoder_download import fetch_encoder
 from judgeflow.student.options import DEFAULT_ENCODER
 from judgeflow.student.promise import Evidence, agree
 from judgeflow.student.training import train
-from judgeflow.student.views import Views, batch_bounds, read_views
+from judgeflow.student.views import Views, in_batches, read_views
 
 SETS = {
     "clinc_domain": {"output": "categorical", "shape": "input"},
@@ -45,10 +45,11 @@ class Data:
         self.groups = [row.get("input") or row["output"] for row in self.rows]
         self.table = pa.table({"label": labels, "group": self.groups, "content_hash": self.groups})
 
-    def batches(self):
+    def batches(self, then=lambda views: views):
         names = self.metric.fields
         fields = [{name: row[name] for name in names} for row in self.rows]
-        return (read_views(fetch_encoder(DEFAULT_ENCODER), names, fields[part]) for part in batch_bounds(fields))
+        encoder = fetch_encoder(DEFAULT_ENCODER)
+        return in_batches(lambda rows: then(read_views(encoder, names, rows)), fields)
 
     def fold(self, views, training, testing):
         trained = train(self.scale, views.take(training), self.table.take(training))
@@ -83,7 +84,7 @@ def speed():
     marks = [(time.perf_counter(), time.process_time())]
     model = train(data.scale, Views.concatenate(list(data.batches())), data.table).model
     marks.append((time.perf_counter(), time.process_time()))
-    rows = sum(len(model.predict(views).values) for views in data.batches())
+    rows = sum(len(predictions.values) for predictions in data.batches(model.predict))
     marks.append((time.perf_counter(), time.process_time()))
     (training, training_cpu), (judging, judging_cpu) = np.diff(marks, axis=0)
     print(f"training on {rows:,} rows: {training:.1f} s ({training_cpu:.1f} s of CPU)")

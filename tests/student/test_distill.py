@@ -52,7 +52,7 @@ def test_a_student_is_trained_registered_and_bound_to_its_rubric(cli, endpoint, 
     card = trained["details"]["student"]
     assert (trained["score"]["value"], trained["rows"], card["train"]["rows"], card["registrable"]) == (1, 60, 80, True)
     assert [each["role"] for each in card["contenders"]] == ["Student", "Baseline"]
-    for warning in ("3 training rows that the test set holds too", "With 60 test rows", "Fewer than 100 training"):
+    for warning in ("3 training rows that the test set holds too", "With 60 test rows", "fewer than 100 training"):
         assert warning in " ".join(trained["warnings"])
     assert not endpoint.calls
     page.goto(Path(trained["report"]).as_uri())

@@ -2,12 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import pyarrow as pa
 
 from judgeflow.judge.protocol import Outcome
 from judgeflow.progress import progress
+from judgeflow.rows import Fields
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.run import Run
 from judgeflow.runs.wording import counted
@@ -21,7 +23,9 @@ from judgeflow.student.promise import Evidence, agree
 from judgeflow.student.registry import keep_file, keep_trained
 from judgeflow.student.sets import Sets
 from judgeflow.student.training import train
-from judgeflow.student.views import Views, batch_bounds, read_views
+from judgeflow.student.views import Views, in_batches, read_views
+
+Result = TypeVar("Result")
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +36,12 @@ class Student:
     def __init__(self, sets: Sets, encoder: Encoder) -> None:
         self.sets, self.encoder, scale = sets, encoder, sets.metric.scale
         started = time.perf_counter()
-        views = Views.concatenate(list(self._views(sets.train, "Reading the training rows")))
+        views = Views.concatenate(self._read(sets.train, "Reading the training rows", lambda views: views))
         log.info("Training on %s.", counted(len(views), "row"))
         self.trained = train(scale, views, sets.train)
         trained_at = time.perf_counter()
-        parts = map(self.trained.model.predict, self._views(sets.test, "Judging the test rows"))
-        self.predictions = Predictions.concatenate(list(parts))
+        parts = self._read(sets.test, "Judging the test rows", self.trained.model.predict)
+        self.predictions = Predictions.concatenate(parts)
         self.training_seconds = trained_at - started
         self.rows_per_second = len(sets.test) / (time.perf_counter() - trained_at)
 
@@ -95,9 +99,12 @@ class Student:
         summary.warnings += sets.warnings
         return summary
 
-    def _views(self, table: pa.Table, doing: str) -> Iterator[Views]:
-        rows = list(self.sets.fields(table))
-        with progress(doing, len(rows)) as advance:
-            for bounds in batch_bounds(rows):
-                yield read_views(self.encoder, self.sets.metric.fields, rows[bounds])
-                advance(bounds.stop - bounds.start)
+    def _read(self, table: pa.Table, doing: str, then: Callable[[Views], Result]) -> list[Result]:
+        with progress(doing, len(table)) as advance:
+
+            def work(rows: Sequence[Fields]) -> Result:
+                result = then(read_views(self.encoder, self.sets.metric.fields, rows))
+                advance(len(rows))
+                return result
+
+            return list(in_batches(work, list(self.sets.fields(table))))

@@ -12,6 +12,7 @@ from judgeflow.judge.local_files import model_file
 from judgeflow.student.encoder import GRAPH, TOKENIZER, Encoder
 
 WEIGHTS = "onnx/model_quantized.onnx"
+ONNXRUNTIME_DOMAIN = "com.microsoft"
 
 
 @lru_cache(maxsize=1)
@@ -50,7 +51,7 @@ def _scaled_per_token(published: bytes) -> bytes:
         onnx.numpy_helper.from_array(np.asarray(value), f"jf.{name}") for name, value in constants.items()
     )
     axes_are_input = any(entry.version >= 18 for entry in model.opset_import if not entry.domain)
-    nodes, scale_of = [], {}
+    nodes, scale_of, operands = [], dict[str, str](), dict[str, Any]()
     for node in model.graph.node:
         # The exporter writes DynamicQuantizeLinear, MatMulInteger, Cast, Mul; the token's scale follows that chain.
         scale = scale_of.get(node.input[0]) if node.input else None
@@ -69,16 +70,23 @@ def _scaled_per_token(published: bytes) -> bytes:
                 make_node("Identity", ["jf.one"], [batch_scale]),
                 make_node("Identity", ["jf.zero"], [zero]),
             ]
-        elif scale and node.op_type == "Mul":
-            (product,) = node.output
-            node.output[0] = f"{product}.unscaled"
-            nodes += [node, make_node("Mul", [node.output[0], scale], [product])]
-        else:
-            if scale and node.op_type not in ("MatMulInteger", "Cast"):
-                raise ValueError(f"its quantized operator {node.op_type} is not supported")
-            if scale:
-                scale_of[node.output[0]] = scale
+        elif not scale:
             nodes.append(node)
+        elif node.op_type in ("MatMulInteger", "Cast"):
+            scale_of[node.output[0]] = scale
+            operands[node.output[0]] = operands.get(node.input[0], node.input)
+        elif node.op_type == "Mul":
+            # One fused operator in place of the three saves two passes over the product.
+            bytes_, weights, *zeros = operands[node.input[0]]
+            unscaled, inputs = f"{node.output[0]}.unscaled", [bytes_, weights, "jf.one", node.input[1], *zeros]
+            nodes += [
+                make_node("MatMulIntegerToFloat", inputs, [unscaled], domain=ONNXRUNTIME_DOMAIN),
+                make_node("Mul", [unscaled, scale], node.output),
+            ]
+        else:
+            raise ValueError(f"its quantized operator {node.op_type} is not supported")
+    if all(entry.domain != ONNXRUNTIME_DOMAIN for entry in model.opset_import):
+        model.opset_import.add(domain=ONNXRUNTIME_DOMAIN, version=1)
     del model.graph.node[:]
     model.graph.node.extend(nodes)
     return bytes(model.SerializeToString())

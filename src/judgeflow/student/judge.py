@@ -12,6 +12,7 @@ from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Scale
 from judgeflow.rows import Row
 from judgeflow.store import Store
+from judgeflow.student.blas import one_blas_thread
 from judgeflow.student.encoder import Encoder
 from judgeflow.student.model import Model, Predictions
 from judgeflow.student.promise import PERCENTAGE_TOLERANCE
@@ -35,6 +36,7 @@ class StudentJudge:
             for outcome in await asyncio.to_thread(self._judge_batch, rows[bounds]):
                 yield outcome
 
+    @one_blas_thread()
     def _judge_batch(self, rows: Sequence[Row]) -> list[Outcome]:
         started, card = time.perf_counter(), self.card
         outcomes = [too_long(row.position) for row in rows if characters(row.fields) > MAX_ROW_CHARACTERS]

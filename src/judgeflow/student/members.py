@@ -79,7 +79,7 @@ def _fit_kernel(view: str, vectors: Floats, targets: Floats, folds: Sequence[Int
     # A fit needs only these sums, and leaving a fold out is a subtraction.
     grams = [part.T @ part for part in parts]
     moments = [part.T @ targets[fold] for part, fold in zip(parts, folds, strict=True)]
-    gram, moment = sum(grams), sum(moments)
+    gram, moment = np.sum(grams, axis=0), np.sum(moments, axis=0)
 
     def solved(penalty: float, gram: Floats, moment: Floats) -> Floats:
         factor = cho_factor(gram + penalty * np.eye(len(gram), dtype=np.float32), check_finite=False)

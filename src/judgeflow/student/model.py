@@ -74,12 +74,12 @@ def count_ngrams(kind: str, texts: list[str]) -> Any:
 class Calibration:
     """Turns the members' sum into log-odds, or into a number."""
 
-    by_score: Floats
-    by_measure: Floats
-    bias: Floats
-    favour: Floats
+    by_score: NDArray[Any]
+    by_measure: NDArray[Any]
+    bias: NDArray[Any]
+    favour: NDArray[Any]
     """Added to the log-odds when choosing, since macro F1 values rare labels more than their odds do."""
-    sureness: Floats
+    sureness: NDArray[Any]
     """For numbers: predictions, above how often each agreed with the label in cross-validation."""
 
 

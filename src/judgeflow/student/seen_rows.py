@@ -14,7 +14,8 @@ from judgeflow.student.registry import load_card, read_file
 def seen_row_warnings(store: Store, spec: JudgeSpec, results_key: str) -> list[str]:
     """For each registered student in a run whose score its training rows flatter: the score without them."""
     names = [voter.model.removeprefix(STUDENT) for voter in spec.voters if voter.model.startswith(STUDENT)]
-    names += [spec.cascade.student] if spec.cascade else []
+    if spec.cascade and load_card(store, spec.cascade.student).evidence.threshold(spec.cascade.agreement):
+        names.append(spec.cascade.student)
     warnings = []
     # The run that trains a student names it with no version.
     for name in dict.fromkeys(name for name in names if "@" in name):

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 
 from judgeflow.errors import InputError
 from judgeflow.metrics.metric import Metric
-from judgeflow.read.columns import listed
 from judgeflow.read.stored import store_tables
 from judgeflow.rows import Fields, content_hash
 from judgeflow.runs.wording import counted
@@ -98,14 +97,15 @@ class Sets:
     def advise(self) -> None:
         self.train_origin.rows, self.test_origin.rows = len(self.train), len(self.test)
         if len(self.test) < ADVISED_TEST_ROWS:
-            self._warn(f"With {counted(len(self.test), 'test row')}, the score is uncertain. Use {ADVISED_TEST_ROWS}.")
+            self._warn(f"With {counted(len(self.test), 'test row')}, the score is rough. Aim for {ADVISED_TEST_ROWS}.")
         scale = self.metric.scale
         if not scale.is_numeric:
             names, coded = label_names(scale), encode(scale, self.train["label"])
             counts = coded.sum(axis=0) if coded.ndim > 1 else np.bincount(coded, minlength=len(names))
             few = [f"{names[at]} ({counts[at]})" for at in np.argsort(counts) if counts[at] < ADVISED_CLASS_ROWS]
             if few:
-                self._warn(f"Fewer than {ADVISED_CLASS_ROWS} training rows have the label {listed(few, 6)}. Add more.")
+                shown = ", ".join(few[:6]) + (f" and {len(few) - 6} more" if len(few) > 6 else "")
+                self._warn(f"These labels have fewer than {ADVISED_CLASS_ROWS} training rows: {shown}. Add more.")
 
     def snapshot(self, store: Store, table: pa.Table, source: str) -> Snapshot:
         rows = table.select(self._columns).add_column(0, "position", pa.array(np.arange(len(table))))

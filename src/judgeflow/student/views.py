@@ -2,21 +2,26 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import combinations
+from typing import TypeVar
 
 import numpy as np
 
 from judgeflow.rows import Fields
+from judgeflow.student.blas import one_blas_thread
 from judgeflow.student.encoder import Encoder, Floats
 from judgeflow.student.overlap import Text, joined, nearest_of, overlap, overlap_beyond, overlap_in_context, surface
+
+Result = TypeVar("Result")
 
 MEASURES = "measures"
 MAX_ROW_CHARACTERS = 200_000
 # Token vectors take 1.5 kB each, so rows are read a batch at a time.
 BATCH_CHARACTERS = 40_000
-BATCH_ROWS = 1000
+BATCH_ROWS = 500
 CONTEXT_WORDS = 40
 ALTERNATIVES = re.compile(r"\s\|\s")
 
@@ -57,6 +62,12 @@ def batch_bounds(rows: Sequence[Fields]) -> Iterator[slice]:
         if size >= BATCH_CHARACTERS or place - start == BATCH_ROWS or place == len(rows):
             yield slice(start, place)
             start, size = place, 0
+
+
+def in_batches(work: Callable[[Sequence[Fields]], Result], rows: Sequence[Fields]) -> Iterator[Result]:
+    """Two batches at a time, so that the encoder has work while Python measures the other."""
+    with one_blas_thread(), ThreadPoolExecutor(2) as threads:
+        yield from threads.map(work, (rows[bounds] for bounds in batch_bounds(rows)))
 
 
 def read_views(encoder: Encoder, names: Sequence[str], rows: Sequence[Fields]) -> Views:
