@@ -43,7 +43,7 @@ def deployments_for(suites: Suites, store: Store) -> list[RunnerDeployment]:
 
 
 def _metrics(suites: Suites, store: Store) -> Iterator[RunnerDeployment]:
-    """Where names clash the first wins: a suite's metric, then a saved one, a file and a preset."""
+    """Where names clash the first wins: a suite's metric, then a saved one, then a file."""
     for suite, tests in suites.items():
         for test in tests:
             if isinstance(entry := test.entry, DatasetEntry):
@@ -53,11 +53,10 @@ def _metrics(suites: Suites, store: Store) -> Iterator[RunnerDeployment]:
                 about = test.spec.metric.description
                 yield _deployment("dataset_test", test.name, "metric", store, parameters, description=about)
     for listed in reversed(list_metrics(store)):
-        if listed.metric:
-            place, kind = listed.place, "preset" if listed.place.group == "preset" else "metric"
-            parameters = {"metric": _lasting(place, f"{place.name}@latest")}
-            about = listed.metric.description
-            yield _deployment("dataset_test", listed.metric.name, kind, store, parameters, description=about)
+        # Presets would bury the user's own metrics, and the test-metric deployment runs any of them by name.
+        if (metric := listed.metric) and listed.place.group != "preset":
+            parameters = {"metric": _lasting(listed.place, f"{metric.name}@latest")}
+            yield _deployment("dataset_test", metric.name, "metric", store, parameters, description=metric.description)
 
 
 def _lasting(place: Place, saved_as: str) -> str:

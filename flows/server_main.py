@@ -11,7 +11,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import uvloop
 
@@ -19,7 +18,7 @@ from judgeflow.flows.server import LOOPBACK, READY
 from judgeflow.flows.server_database import prepare_database
 
 if TYPE_CHECKING:
-    from starlette.types import ASGIApp, Receive, Scope, Send
+    from starlette.types import ASGIApp
 
 HANG_UP_SECONDS = 0.5
 SAVE_SECONDS = 20
@@ -70,9 +69,12 @@ async def _serve(listener: socket.socket, full: bool, has_records: threading.Eve
     from prefect.server.api.server import create_app
     from prefect.server.utilities.messaging.memory import METRICS
 
+    from judgeflow.flows.server_middleware import local_callers_only, retry_when_busy
+
     app = create_app(ephemeral=not full)
+    wrapped = local_callers_only(retry_when_busy(app))
     # A client that is busy importing or judging comes back to its connection much later.
-    config = uvicorn.Config(local_callers_only(app), lifespan="off", log_config=None, timeout_keep_alive=3600)
+    config = uvicorn.Config(wrapped, lifespan="off", log_config=None, timeout_keep_alive=3600)
     server = uvicorn.Server(config)
     async with app.router.lifespan_context(app):
         await _warm_up(app)
@@ -105,21 +107,6 @@ async def _until(condition: Callable[[], bool], seconds: float) -> None:
     deadline = time.monotonic() + seconds
     while not condition() and time.monotonic() < deadline:  # noqa: ASYNC110 (nothing signals these conditions)
         await asyncio.sleep(0.005)
-
-
-def local_callers_only(app: "ASGIApp") -> "ASGIApp":
-    """The API starts runs and has no password, so a web page from elsewhere must not reach it through the browser."""
-    from starlette.responses import PlainTextResponse
-
-    async def guarded(scope: "Scope", receive: "Receive", send: "Send") -> None:
-        headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
-        host, origin = headers.get(b"host", LOOPBACK), headers.get(b"origin")
-        if host.partition(":")[0] in (LOOPBACK, "localhost") and (origin is None or urlsplit(origin).netloc == host):
-            await app(scope, receive, send)
-        else:
-            await PlainTextResponse("This server answers only its own pages.", 403)(scope, receive, send)
-
-    return guarded
 
 
 if __name__ == "__main__":

@@ -6,13 +6,12 @@ import socket
 import sqlite3
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
 import psutil
 import pytest
-
-from judgeflow.flows.server import embedded_server
 
 FLOWS = """
 import time
@@ -159,11 +158,19 @@ def test_an_unreachable_server_in_the_users_profile_is_named(start, tmp_path, de
     assert (command.returncode, err) == (2, "")
 
 
-def test_pages_from_elsewhere_cannot_use_the_api(state):
-    with embedded_server(state / "judgeflow" / "pages") as api:
+def test_pages_from_elsewhere_cannot_use_the_api(prefect_server):
+    def status(**headers):
+        return httpx.post(f"{prefect_server}/flows/filter", headers=headers, trust_env=False, timeout=60).status_code
 
-        def status(**headers):
-            return httpx.post(f"{api}/flows/filter", headers=headers, trust_env=False, timeout=60).status_code
+    assert status() == status(origin=prefect_server.removesuffix("/api")) == 200
+    assert status(origin="https://example.com") == status(host="example.com") == 403
 
-        assert status() == status(origin=api.removesuffix("/api")) == 200
-        assert status(origin="https://example.com") == status(host="example.com") == 403
+
+def test_writers_that_meet_all_succeed_without_retrying(prefect_server):
+    with httpx.Client(base_url=prefect_server, trust_env=False, timeout=120) as api, ThreadPoolExecutor(3) as threads:
+        flow = api.post("/flows/", json={"name": "crowded"}).json()
+        deployment = api.post("/deployments/", json={"name": "crowded", "flow_id": flow["id"]}).json()
+        answers = threads.map(
+            lambda _: api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}), range(12)
+        )
+        assert {answer.status_code for answer in answers} == {201}

@@ -100,6 +100,18 @@ def test_a_broken_test_is_an_error_that_leaves_the_others_to_run(regress, cli, e
     assert [test["name"] for test in hook.received[0]["tests"]] == ["garbled"]
 
 
+def test_a_notification_block_is_told_of_a_missed_threshold(regress, endpoint, hook):
+    from prefect.blocks.notifications import CustomWebhookNotificationBlock
+
+    block = CustomWebhookNotificationBlock(name="judges", url=hook.url, json_data={"said": "{{body}}"})
+    block.save("alerts", overwrite=True)
+    write_project(".", f"notify: custom-webhook/alerts\ntests: [{ENTRY}, min_score: 0.9}}]", rows=10)
+    endpoint.reply = judge(wrong=range(4))
+    code, result = regress()
+    assert (code, statuses(result), result["warnings"]) == (1, ["below_threshold"], [])
+    assert "below the minimum of 0.9" in hook.received[0]["said"]
+
+
 def test_an_unreachable_endpoint_is_never_no_regression(regress, endpoint):
     write_project(".", SUITE, rows=10)
     regress()

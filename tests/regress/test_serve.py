@@ -20,7 +20,7 @@ from tests.regress.made_suite import Webhook, judge, write_project, write_rows
 pytestmark = [pytest.mark.xdist_group("serve"), pytest.mark.timeout(900)]
 
 PATIENCE = 400
-WATCH_SECONDS = 3600
+WATCH, WATCH_SECONDS = "model-watch/model-watch", 3600
 SUITE = """
 name: nightly
 schedule: "0 3 1 1 *"
@@ -40,7 +40,7 @@ def eventually(find):
     deadline = time.monotonic() + PATIENCE
     while not (found := find()):
         assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.5)
+        time.sleep(1)
     return found
 
 
@@ -63,7 +63,7 @@ class Served:
         self.api = httpx.Client(base_url=self.about["api"], trust_env=False, timeout=120)
 
     def stop(self, how):
-        """Gives the processes that outlived it."""
+        """Gives the processes that it had started."""
         started = psutil.Process(self.process.pid).children(recursive=True)
         self.process.send_signal(how)
         self.process.wait(PATIENCE)
@@ -90,10 +90,22 @@ class Served:
             lambda: len(found := self.runs(deployment, "COMPLETED", "FAILED", "CRASHED")) >= count and found
         )
 
+    def run(self, name):
+        self.api.post(f"/deployments/{self.deployment(name)['id']}/create_flow_run", json={}).raise_for_status()
+
+    def stop_cron_once_fired(self):
+        """A run each minute would crowd out the others on a slow machine."""
+        if self.runs("minutely"):
+            self.api.post(f"/deployments/{self.deployment('regress/minutely')['id']}/pause_deployment")
+            for run in self.runs("minutely", "SCHEDULED"):
+                self.api.delete(f"/flow_runs/{run['id']}")
+
     def look(self):
         """One look of the watch, without waiting for its interval."""
+        self.stop_cron_once_fired()
         before = len(self.runs("model-watch"))
-        self.api.post(f"/deployments/{self.deployment('model-watch/model-watch')['id']}/create_flow_run", json={})
+        eventually(lambda: not self.deployment(WATCH)["global_concurrency_limit"]["active_slots"])
+        self.run(WATCH)
         assert {run["state_type"] for run in self.ended("model-watch", before + 1)} == {"COMPLETED"}, self.log
 
     def events(self, name):
@@ -146,6 +158,8 @@ def test_the_watch_makes_the_first_baseline_and_then_stays_quiet(served):
     ]
     served.look()
     assert (len(served.runs("nightly")), served.hook.received) == (1, [])
+    assert served.deployment(WATCH)["schedules"][0]["schedule"]["interval"] == WATCH_SECONDS
+    assert eventually(lambda: served.runs("model-watch", "SCHEDULED"))[0]["auto_scheduled"]
 
 
 def test_a_new_model_version_leads_to_one_regression_run_and_one_notification(served):
@@ -159,13 +173,7 @@ def test_a_new_model_version_leads_to_one_regression_run_and_one_notification(se
     assert "regress suite.yaml: failed" in served.log
 
 
-def test_a_cron_schedule_fires(served):
-    run, *_ = served.ended("minutely", 1)
-    served.api.post(f"/deployments/{run['deployment_id']}/pause_deployment")
-    assert (run["auto_scheduled"], run["state_type"]) == (True, "COMPLETED"), served.log
-
-
-def test_so_does_a_change_of_verdicts_under_the_same_version(served):
+def test_other_verdicts_under_the_same_version_lead_to_one_run_and_one_notification(served):
     served.endpoint.reply = judge(wrong=range(30))
     served.look()
     served.ended("nightly", 3)
@@ -187,7 +195,6 @@ def test_the_ui_starts_a_metric_on_another_dataset_and_shows_its_score(served, c
     page.get_by_role("button", name="Submit").click()
     (run,) = served.ended("even", 1)
     assert (run["state_type"], run["name"]) == ("COMPLETED", "even.yaml on other.csv")
-    page.goto(f"{served.about['ui']}/artifacts/key/even-score")
     (artifact,) = served.find("artifacts", artifacts={"flow_run_id": {"any_": [run["id"]]}})
     page.goto(f"{served.about['ui']}/artifacts/artifact/{artifact['id']}")
     page.get_by_text("Confusion matrix").wait_for()
@@ -204,10 +211,16 @@ def test_other_commands_use_this_server_and_a_second_serve_is_refused(served):
     assert (tried.returncode, len(served.find("flow_runs", flows={"name": {"any_": ["try-metric"]}}))) == (0, 1)
 
 
+def test_a_cron_schedule_fires(served):
+    run, *_ = served.ended("minutely", 1)
+    served.stop_cron_once_fired()
+    assert (run["auto_scheduled"], run["state_type"]) == (True, "COMPLETED"), served.log
+
+
 def test_killing_it_leaves_no_process_and_a_restart_duplicates_nothing(served):
     before = {deployment["name"]: deployment["id"] for deployment in served.find("deployments")}
     asked, served.endpoint.reply = len(served.endpoint.calls), lambda _: asyncio.sleep(PATIENCE)
-    served.api.post(f"/deployments/{before['nightly']}/create_flow_run", json={})
+    served.run("regress/nightly")
     eventually(lambda: len(served.endpoint.calls) > asked)
     started = served.stop(signal.SIGKILL)
     assert len(started) >= 2
