@@ -20,7 +20,7 @@ class Measure:
     """The score, from a tally's totals."""
     right_row: Floats
     wrong_row: Floats
-    """What a typical right row and a typical wrong one add to the totals."""
+    """What an imagined right row and an imagined wrong one add to the totals."""
     detectable_drop: Callable[[float], float | None]
     """From the noise of the difference."""
 
@@ -38,11 +38,14 @@ def f1_measure(base: Floats, new: Floats, *, errors_per_row: int) -> Measure:
     alarm = shares @ (f1 - label_f1(hits, errors + 1)) * (errors_per_row - 1)
     losses = (f1 - label_f1(np.maximum(hits - 1, 0), errors + 1) + alarm) / labels.sum()
     step = float(hits @ losses**2 / (hits @ losses)) if hits @ losses > 0 else 1.0
+    # An unseen flip would move the score most on a rare label, so that is where it is imagined.
+    rare = labels / (hits + errors / 2 + 1)
+    rare /= rare.sum()
     return Measure(
         name="macro_f1",
         of=lambda totals: macro_f1(totals, labels),
-        right_row=np.r_[shares, 0 * shares],
-        wrong_row=np.r_[0 * shares, errors_per_row * shares],
+        right_row=np.r_[rare, 0 * rare],
+        wrong_row=np.r_[0 * rare, errors_per_row * rare],
         detectable_drop=lambda noise: _within(_drop(noise, step), float(macro_f1(base, labels))),
     )
 
