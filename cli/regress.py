@@ -33,7 +33,7 @@ def regress(
         markdown: Write a Markdown summary to this file.
         check: Check the suite and every row of its datasets, with no calls.
     """
-    from judgeflow.flows.launch import run_flow, start_server_early
+    from judgeflow.flows.launch import import_quickly, run_flow, start_server_early
     from judgeflow.regress.suite import load_suite
 
     store, loaded = common.open_store(), load_suite(suite)
@@ -41,6 +41,7 @@ def regress(
         _require_writable(path)
     if not check:
         start_server_early(store)
+    import_quickly(["judgeflow.regress.prepare"])
 
     from judgeflow.regress.ci_files import junit_xml, markdown_summary
     from judgeflow.regress.prepare import checked_tests

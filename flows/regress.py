@@ -36,7 +36,8 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
         store: Where runs and baselines are kept.
     """
     kept, loaded, started_at = Store(store), load_suite(suite), datetime.now(UTC)
-    trials = {test.name: Trial(test, kept) for test in _chosen(prepare_tests(loaded, kept), only)}
+    tests = prepare_tests(loaded, kept)
+    trials = {test.name: Trial(test, kept) for test in _chosen(tests, only)}
     for number, trial in enumerate(trials.values(), 1):
         log.info("Test %d of %d: %s", number, len(trials), trial.test.name)
         with _kept_to_itself(trial):
@@ -44,7 +45,7 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
             compare_with_baseline_task(trial, _run(trial.test, kept))
     for name in suspects({name: found.p_worse for name, trial in trials.items() if (found := trial.check.comparison)}):
         _decide(trials[name], kept)
-    announced, warnings = announce_task(loaded, list(trials.values()), kept)
+    announced, warnings = announce_task(loaded, [test.name for test in tests], list(trials.values()), kept)
     checks = [trial.check for trial in trials.values()]
     result = summarize_suite_task(SuiteResult.of(loaded.name, started_at, checks, announced, warnings), kept)
     for warning in warnings:

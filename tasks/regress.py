@@ -38,9 +38,10 @@ def confirm_drop_task(trial: Trial, summary: RunSummary | None) -> None:
 
 
 @step
-def announce_task(suite: Suite, trials: list[Trial], store: Store) -> tuple[list[str], list[str]]:
+def announce_task(suite: Suite, names: list[str], trials: list[Trial], store: Store) -> tuple[list[str], list[str]]:
     """Tell each channel what it has not heard. Gives the tests announced, and why any channel failed."""
-    alerts = load_alerts(store, suite.name)
+    # A test that left the suite takes its alerts along, or they would silence a later one of the same name.
+    alerts = {name: found for name, found in load_alerts(store, suite.name).items() if name in names}
     for trial in trials:
         alerts.setdefault(trial.check.name, OpenAlerts()).update(trial.check, trial.setup, trial.against)
     problems = [(trial.check, alert) for trial in trials if (alert := alerts[trial.check.name].about(trial.check))]
