@@ -27,7 +27,7 @@ FLIPPED, SEEDS = 50, 5
 
 
 def flipped_in_list(rows, seed):
-    """For one judge and for both: the share of flipped labels in the first 50, the list's length, and the share found."""
+    """For one judge, then both: the share of flips in the first 50, the length of the list, and the share found."""
     flipped = np.random.default_rng(seed).choice(len(rows), FLIPPED, replace=False)
     rows = rows.assign(label=rows.label ^ rows.index.isin(flipped))
     with tempfile.TemporaryDirectory() as folder:

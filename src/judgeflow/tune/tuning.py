@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from judgeflow.compare.comparison import Comparison
+from judgeflow.compare.comparison import ALPHA, Comparison
 from judgeflow.compare.paired import COLUMNS, compare_tables
 from judgeflow.endpoint.allowance import Allowance
 from judgeflow.errors import CutShort, StoreError
@@ -31,6 +31,8 @@ from judgeflow.tune.trials import STEPS, Trials, with_prompt
 
 METRIC_FILE = "metric.yaml"
 FLIPS_LISTED = 20
+# Half the usual level: people try tuning more than once, and a recommended prompt becomes the name's latest version.
+RECOMMEND_AT = ALPHA / 2
 
 log = logging.getLogger(__name__)
 
@@ -140,6 +142,8 @@ def _advice(comparison: Comparison, held_out: list[RunSummary]) -> tuple[bool, s
     before, after = (set(run.served_models) for run in held_out)
     if before - after and after - before:
         return False, "Another model answered for each prompt, so the comparison says nothing of the edit. Tune again."
+    if comparison.verdict == "better" and comparison.p_better > RECOMMEND_AT:
+        return False, "The tuned prompt looks better, but not clearly enough. Label more rows, and test both on those."
     return comparison.verdict == "better", {
         "better": "The tuned prompt is better on the held-out rows.",
         "worse": "The tuned prompt is worse on the held-out rows. Keep the original.",
