@@ -40,7 +40,7 @@ def _judge_in_words(spec: JudgeSpec) -> str:
         "reasoning effort": spec.reasoning_effort,
         "cascade": spec.cascade and spec.cascade.student,
     }
-    words = [spec.model if spec.voters or spec.metric.scorer else "another tool", *map(_judge_in_words, spec.parts)]
+    words = [spec.model or "another tool", *map(_judge_in_words, spec.parts)]
     return ", ".join([*words, *(f"{name} {value}" for name, value in settings.items() if value is not None)])
 
 

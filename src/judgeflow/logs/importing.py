@@ -33,7 +33,7 @@ def import_logs(store: Store, files: Sequence[str], options: StreamOptions) -> R
     if not files:
         raise InputError("Name at least one log file, folder or s3:// URL.")
     found, stream = find_files(files, store), Stream.named(options)
-    receipt = Receipt(**stream.place, files=len(found))
+    receipt = Receipt.model_validate({**stream.place, "files": len(found)})
     try:
         with (
             closing(PartWriter(store, stream)) as writer,

@@ -147,7 +147,8 @@ class _Document:
 
     def _items(self, wrap: Wrap, depth: int) -> Iterator[Numbered]:
         while not self._closes("]"):
-            line, run, stop = self._line(self.at), [], self.at + _RUN
+            line, stop = self._line(self.at), self.at + _RUN
+            run: list[Any] = []
             # Deep in a document, wrapping each item alone would cost more than reading it.
             with suppress(_Damaged):
                 while depth and self._peek() == "{" and self.at < stop and len(run) < 100:
