@@ -6,6 +6,7 @@ import os
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from prefect.client.orchestration import PrefectClient, get_client
@@ -25,10 +26,20 @@ from judgeflow.flows.server import LOG_FILE, ServerProcess
 from judgeflow.store import Store
 
 POLL_SECONDS = 2
+NOTICE_SECONDS = 0.25
 RUNS_AT_ONCE = 8
 ENDINGS = [f"prefect.flow-run.{state}" for state in ("Completed", "Failed", "Crashed")]
 
 log = logging.getLogger(__name__)
+
+
+class _Runner(Runner):
+    """Only notes a signal. Prefect's own handler exits at once if it comes while the runner is starting."""
+
+    stop_signal: int | None = None
+
+    def handle_sigterm(self, *args: Any, **_: Any) -> None:
+        self.stop_signal = args[0]
 
 
 @dataclass
@@ -45,7 +56,7 @@ class Serving:
 
     async def _serve(self, on_ready: Callable[[], None]) -> None:
         # Runs are picked up when they are due, and no sooner, so that two looks of the watch do not start together.
-        runner = Runner("judgeflow", query_seconds=POLL_SECONDS, prefetch_seconds=0, limit=RUNS_AT_ONCE)
+        runner = _Runner("judgeflow", query_seconds=POLL_SECONDS, prefetch_seconds=0, limit=RUNS_AT_ONCE)
         async with get_client() as client:
             await self._clear_the_way(client)
             ids = {deployment.full_name: await runner.aadd_deployment(deployment) for deployment in self.deployments}
@@ -56,27 +67,27 @@ class Serving:
             if watch := ids.get(f"{WATCH}/{WATCH}"):
                 await client.create_flow_run_from_deployment(watch)
 
-        # Ctrl-C stops the runner as SIGTERM does: it cancels the runs under way and pauses the schedules.
-        interrupted = asyncio.Event()
+        await self._run_until_stopped(runner, on_ready)
 
-        def interrupt() -> None:
-            interrupted.set()
-            runner.handle_sigterm()
-
-        asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupt)
+    async def _run_until_stopped(self, runner: _Runner, on_ready: Callable[[], None]) -> None:
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stop, runner.handle_sigterm)
         running = asyncio.create_task(runner.start())
         telling = asyncio.create_task(_tell_endings(store_tag(self.store)))
         on_ready()
         try:
             while not running.done():
-                await asyncio.wait([running], timeout=POLL_SECONDS)
+                await asyncio.wait([running], timeout=NOTICE_SECONDS)
                 if self.server and not self.server.running:
                     raise CutShort(f"The Prefect server stopped; {self.server.home / LOG_FILE} says why.")
+                if runner.stop_signal and runner.started:
+                    # This cancels the runs under way, and the runner then pauses the schedules.
+                    await runner.astop()
         finally:
             telling.cancel()
         if error := running.exception():
             raise CutShort(f"Lost the Prefect server ({_first_cause(error)}). Start judgeflow serve again.") from None
-        if interrupted.is_set():
+        if runner.stop_signal == signal.SIGINT:
             raise KeyboardInterrupt
 
     async def _deployed(self, client: PrefectClient, tag: str | None = None) -> list[DeploymentResponse]:

@@ -185,19 +185,21 @@ def test_the_ui_starts_a_metric_on_another_dataset_and_shows_its_score(served, c
     write_rows(served.folder / "other.csv", range(100, 117))
     context = chromium.new_context(viewport={"width": 1400, "height": 1000})
     context.set_default_timeout(PATIENCE * 1000 / 4)
-    # Prefect's pages may ask other hosts for fonts and news.
+    # The test must reach no other host, whatever Prefect's pages ask for.
     context.route(lambda url: not url.startswith(served.about["ui"]), lambda route: route.abort())
     page = context.new_page()
     page.goto(f"{served.about['ui']}/deployments/deployment/{served.deployment('test-metric/even')['id']}")
     page.get_by_role("button", name="Run", exact=True).click()
     page.get_by_role("menuitem", name="Custom run").click()
     page.get_by_label("dataset").first.fill("other.csv")
-    page.get_by_role("button", name="Submit").click()
+    # Routed requests move only while Playwright waits.
+    with page.expect_response("**/create_flow_run"):
+        page.get_by_role("button", name="Submit").click()
     (run,) = served.ended("even", 1)
     assert (run["state_type"], run["name"]) == ("COMPLETED", "even.yaml on other.csv")
     (artifact,) = served.find("artifacts", artifacts={"flow_run_id": {"any_": [run["id"]]}})
     page.goto(f"{served.about['ui']}/artifacts/artifact/{artifact['id']}")
-    page.get_by_text("Confusion matrix").wait_for()
+    page.get_by_role("heading", name="Confusion matrix").wait_for()
     assert "17 of 17 judged" in page.inner_text("body")
     context.close()
 
