@@ -12,7 +12,7 @@ import orjson
 
 from judgeflow.endpoint.allowance import Allowance
 from judgeflow.endpoint.answer import Answer, read_completion, refuse_if_prompt_was_cut
-from judgeflow.endpoint.client import client_for
+from judgeflow.endpoint.client import TIMEOUT, client_for
 from judgeflow.endpoint.dialect import Dialect, Messages, Sampling
 from judgeflow.endpoint.faults import ROW_STATUS, Cause, Fault, fatal_error, fault_of
 from judgeflow.endpoint.limiter import Slot, limiter_for
@@ -32,6 +32,14 @@ BYTES_PER_TOKEN = 4
 
 _PING: Messages = [{"role": "user", "content": "Reply with the word OK."}]
 _DEFAULT_SAMPLING = Sampling()
+# Spelled out, because the SDK deep-copies each default on every call.
+_OPTIONS: openai.RequestOptions = {
+    "headers": {},
+    "params": {},
+    "max_retries": 0,
+    "timeout": TIMEOUT,
+    "security": {"bearer_auth": True},
+}
 
 
 class Chat:
@@ -48,6 +56,8 @@ class Chat:
             raise InputError(f"{voter.model} cannot write text. Name a model at an endpoint.")
         self._model, self._endpoint, self._price = voter.model, voter.endpoint, price_of(voter)
         self._client, self._limiter = client_for(voter.endpoint), limiter_for(voter.endpoint)
+        # A whole address saves the SDK joining and parsing one for each call.
+        self._url = f"{voter.endpoint.base_url}/chat/completions"
         self._sampling, self._timeout, self._allowance = sampling, timeout, allowance or Allowance()
         self._dialect, self._dialect_works = Dialect(), False
         self._stopped: JudgeflowError | None = None
@@ -123,12 +133,10 @@ class Chat:
             dialect = other
 
     async def _send(self, request: dict[str, Any], slot: Slot | None) -> Answer | Fault:
-        began, headers = time.monotonic(), dict[str, str]()
+        began, body, headers = time.monotonic(), orjson.dumps(request), dict[str, str]()
         try:
             async with asyncio.timeout(self._timeout):
-                response = await self._client.post(
-                    "/chat/completions", cast_to=httpx2.Response, content=orjson.dumps(request)
-                )
+                response = await self._client.post(self._url, cast_to=httpx2.Response, content=body, options=_OPTIONS)
             headers = dict(response.headers.items())
             result = self._read(response.content)
         except openai.APIStatusError as error:

@@ -11,6 +11,7 @@ from judgeflow import loop
 from judgeflow.errors import InputError
 from judgeflow.settings import OPENAI_KEY, OPENAI_URL, OWN_KEY, Endpoint
 
+TIMEOUT = openai.Timeout(None, connect=15)
 NO_KEY = "no-key-set"
 # The limiter decides how many connections there are. Many servers drop one that idles for five seconds.
 _NO_CONNECTION_LIMIT = httpx2.Limits(max_connections=0, keepalive_expiry=4)
@@ -47,7 +48,7 @@ def client_for(endpoint: Endpoint) -> openai.AsyncOpenAI:
             api_key=key,
             base_url=endpoint.base_url,
             max_retries=0,
-            timeout=openai.Timeout(None, connect=15),
+            timeout=TIMEOUT,
             http_client=openai.DefaultAioHttpClient(limits=_NO_CONNECTION_LIMIT, follow_redirects=False),
         )
     return _clients[endpoint.base_url, key]
