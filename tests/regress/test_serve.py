@@ -208,9 +208,10 @@ def test_other_commands_use_this_server_and_a_second_serve_is_refused(served):
     again = served.command("serve", stderr=subprocess.PIPE, text=True)
     assert served.about["api"] in again.communicate()[1]
     assert again.returncode == 2
-    tried = served.command("try", "even.yaml", "--input", "Q", "--output", "100", "--model", "judge")
-    tried.communicate()
-    assert (tried.returncode, len(served.find("flow_runs", flows={"name": {"any_": ["try-metric"]}}))) == (0, 1)
+    tested = served.command("test", "even.yaml", "rows.csv", "--model", "judge", "--limit", "5")
+    tested.communicate()
+    runs = served.find("flow_runs", flow_runs={"name": {"any_": ["even.yaml on rows.csv"]}})
+    assert (tested.returncode, [run["state_type"] for run in runs]) == (0, ["COMPLETED"])
 
 
 def test_a_cron_schedule_fires(served):
