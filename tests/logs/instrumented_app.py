@@ -67,7 +67,8 @@ def record(name, url, folder):
     requests = encode_spans(spans.get_finished_spans()), encode_logs(logs.get_finished_logs())
     lines = [MessageToJson(request, indent=None) + "\n" for request in requests if request.ByteSize()]
     Path(folder, f"{name}.jsonl").write_text("".join(lines))
-    Path(folder, f"{name}.console.json").write_text("\n".join(span.to_json() for span in spans.get_finished_spans()))
+    printed = [*logs.get_finished_logs(), *spans.get_finished_spans()]
+    Path(folder, f"{name}.console.json").write_text("\n".join(each.to_json() for each in printed))
 
 
 if __name__ == "__main__":

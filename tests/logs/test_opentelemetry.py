@@ -36,9 +36,9 @@ def recorded(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("recording", RECORDINGS)
-def test_a_conversation_with_a_failed_call(recorded, store, recording):
-    receipt = import_logs(store, [str(recorded / f"{recording}.jsonl")], StreamOptions())
+@pytest.mark.parametrize("file", [*(f"{name}.jsonl" for name in RECORDINGS), "genai_log_events.console.json"])
+def test_a_conversation_with_a_failed_call(recorded, store, file):
+    receipt = import_logs(store, [str(recorded / file)], StreamOptions())
     assert (counts(receipt)[:5], receipt.skipped) == ((3, 1, 4, 1, 0), 0)
     assert pairs(store, "trace") == [("Weather in Oslo?", "It is -3 C in Oslo."), ("Thanks!", "You are welcome.")]
     assert reasons(store) == reasons(store, "trace") == {"the model call failed": 1}

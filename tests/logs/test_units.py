@@ -8,7 +8,7 @@ from judgeflow.errors import InputError
 from judgeflow.logs import choose, parquet
 from judgeflow.logs.options import Selection
 from judgeflow.logs.rows import choosing
-from tests.logs.samples import assistant, call, load, metric, pairs, request, rows, span, step, steps, user
+from tests.logs.samples import assistant, call, load, metric, pairs, reasons, request, rows, span, step, steps, user
 
 FACT = "The shop opens at nine on weekdays."
 
@@ -33,6 +33,17 @@ def pipeline(store):
 def test_a_rag_metric_goes_to_the_span_that_answers(store, pipeline):
     (row,) = rows(store, shape="rag")
     assert (row["span_name"], row["documents"], row["input"]) == ("answer", [FACT], "When do you open?")
+
+
+def test_a_traces_output_is_its_answer_and_not_a_check_that_follows(store, pipeline):
+    assert pairs(store, "trace") == [("When do you open?", "At nine.")]
+
+
+def test_a_grader_does_not_stand_in_for_an_answer_that_failed(store):
+    search = step("RETRIEVER", 1, 1, "opening hours", [{"page_content": FACT}])
+    grader = call(1, 2, f"Is this relevant? {FACT}", "yes", at=1)
+    load(store, request(search, grader, call(1, 3, f"Use this: {FACT}", None, at=2, status={"code": 2})))
+    assert reasons(store, shape="rag") == reasons(store, "trace") == {"the model call failed": 1}
 
 
 def test_names_and_metadata_choose_other_spans(store, pipeline):

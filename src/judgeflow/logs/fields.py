@@ -99,7 +99,8 @@ def _question(trace: Trace, call: int, messages: list[Message]) -> str:
 
 
 def _output(trace: Trace, place: int | None) -> str:
-    span = trace.spans[place] if place is not None else trace.spans[trace.calls[-1]] if trace.calls else None
+    speaker = trace.answering_call if place is None else place
+    span = None if speaker is None else trace.spans[speaker]
     if place is None or not span or span.kind == "llm":
         answer = trace.output if place is None else trace.said(place)
         text = message_text(answer) if answer else ""

@@ -28,7 +28,7 @@ _KEYS = {
         *("parent_id", "parent_span_id", "parent_run_id", "parent_observation_id", "dotted_order", "child_runs"),
         *("start_time", "end_time", "created_at", "start_time_unix_nano", "end_time_unix_nano", "status_code"),
         *("run_type", "span_kind", "span_name", "span_events", "status_message", "model_parameters"),
-        *("provided_model_name", "user_metadata", "redacted_input", "redacted_output", "dataset_output"),
+        *("provided_model_name", "user_metadata", "redacted_input", "redacted_output", "dataset_output", "data_type"),
     )
 }
 _COLUMNS = ("input", "output", "id", "trace_id", "messages")

@@ -14,7 +14,7 @@ from judgeflow.errors import StoreError
 from judgeflow.logs.nesting import enclosing_call
 from judgeflow.logs.span import KINDS
 from judgeflow.logs.stream import Counts, SpanCounts, Stream
-from judgeflow.store import Store
+from judgeflow.store import Damaged, Store
 
 Keys = NDArray[np.uint64]
 Columns = dict[str, NDArray[Any]]
@@ -69,7 +69,7 @@ def read_index(store: Store, stream: Stream, parts: Sequence[str], names: Sequen
         try:
             with store.open(key) as file:
                 return pq.ParquetFile(file).read(list(names), use_threads=False)
-        except (OSError, pa.ArrowException) as error:
+        except (OSError, pa.ArrowException, Damaged) as error:
             raise damaged_part(store, stream, part, error) from error
 
     with ThreadPoolExecutor(2 if store.is_local else 16) as pool:
@@ -81,8 +81,10 @@ def read_index(store: Store, stream: Stream, parts: Sequence[str], names: Sequen
 
 def damaged_part(store: Store, stream: Stream, part: str, error: Exception) -> StoreError:
     index = store.address(stream.key(f"index/{part}"))
+    # The store's own advice, to delete that one file, would leave the index pointing at nothing.
+    cause = str(error).partition(". ")[0].rstrip(".")
     return StoreError(
-        f"Cannot read part of {stream.title}: {error}. If it is damaged, delete {index} and import again."
+        f"Cannot read part of {stream.title}: {cause}. If it is damaged, delete {index} and import again."
     )
 
 

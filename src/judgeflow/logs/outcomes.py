@@ -3,25 +3,21 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from judgeflow.metrics.scale import Scale
+from judgeflow.score.agreement import Floats, as_floats
 
-Numbers = dict[str, NDArray[np.float64]]
+Numbers = dict[str, Floats]
 
 
 def as_numbers(scale: Scale, values: pa.ChunkedArray) -> Numbers:
     """A column for `true`, for each label, or for the `mean`; NaN where there is no value."""
     if not scale.labels:
-        return {"mean" if scale.is_numeric else "true": _floats(values)}
+        return {"mean" if scale.is_numeric else "true": as_floats(values)}
     if scale.output == "categorical":
-        return {label: _floats(pc.equal(values, label)) for label in scale.labels}
+        return {label: as_floats(pc.equal(values, label)) for label in scale.labels}
     sets = values.to_pylist()
     return {label: np.array([None if s is None else label in s for s in sets], float) for label in scale.labels}
-
-
-def _floats(values: pa.ChunkedArray) -> NDArray[np.float64]:
-    return np.asarray(values.cast(pa.float64()).to_numpy(), float)
 
 
 def bounds_of(scale: Scale) -> tuple[float, float] | None:

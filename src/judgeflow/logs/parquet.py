@@ -19,7 +19,7 @@ from judgeflow.logs.index import SCHEMA as INDEX_SCHEMA
 from judgeflow.logs.payloads import without_labelled_media
 from judgeflow.logs.span import Span
 from judgeflow.logs.stream import Stream
-from judgeflow.store import Store
+from judgeflow.store import Damaged, Store
 
 GROUP_ROWS = 1000
 GROUP_BYTES = 4 * 2**20
@@ -168,6 +168,6 @@ def read_spans(store: Store, stream: Stream, part: str, rows: NDArray[np.intp]) 
                 table = parquet.read_row_group(group, use_threads=False).take(wanted)
                 columns = (column.cast(pa.int64()) if column.type == _TIME else column for column in table.columns)
                 spans += map(Span, *(column.to_pylist() for column in columns))
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, pa.ArrowException, Damaged) as error:
         raise damaged_part(store, stream, part, error) from error
     return spans

@@ -97,4 +97,4 @@ def export_sample(store: Store, metric: Metric, scope: Scope, size: int, destina
 def read_samples(store: Store, stream: Stream) -> list[Sample]:
     """Oldest first."""
     folder = stream.key("samples")
-    return [Sample.model_validate_json(store.read(f"{folder}/{name}")) for name in store.names(folder)]
+    return [store.load(f"{folder}/{name}", Sample) for name in store.names(folder)]

@@ -17,7 +17,12 @@ LONGEST_METADATA = 200
 
 # What a record of the wrong shape makes a reader raise.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)
-_SECRET = re.compile(r"api[_.-]?key|authorization|secret|passw|cookie|credential|headers|token$", re.IGNORECASE)
+# Some APIs take their key in the address, which HTTP instrumentations log whole.
+_SECRET = re.compile(
+    r"api[_.-]?key|authorization|secret|passw|cookie|credential|headers|\.header\.|token$|connection_string"
+    r"|^http\.(url|target)$|^url\.(full|query)$",
+    re.IGNORECASE,
+)
 
 Record = dict[str, Any]
 Item = TypeVar("Item")

@@ -152,7 +152,7 @@ class Trace:
         """The root's output, else the final answer."""
         if self._root_output:
             return {"role": "assistant", "content": self._root_output}
-        return self.said(self.calls[-1]) if self.calls else None
+        return None if self.answering_call is None else self.said(self.answering_call)
 
     @cached_property
     def answering_call(self) -> int | None:
@@ -166,7 +166,7 @@ class Trace:
             return matching[-1] if matching else None
         found = [text for place in self.places("retriever") for text in documents_in(self.spans[place].output)]
         openings = [text.strip()[:80] for text in found if text.strip()]
-        for call in reversed(texts) if openings else ():
+        for call in reversed(self.calls) if openings else ():
             if any(opening in message["content"] for message in self.sent(call) for opening in openings):
                 return call
         return self.calls[-1]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from judgeflow.metrics.scale import Scale
 
@@ -54,6 +54,13 @@ def encode(scale: Scale, column: pa.ChunkedArray) -> NDArray[Any]:
 def array(column: pa.ChunkedArray, *, missing: object = None) -> NDArray[Any]:
     filled = column if missing is None else column.fill_null(missing)
     return np.asarray(filled.to_numpy(zero_copy_only=False))
+
+
+def as_floats(values: ArrayLike) -> Floats:
+    """NaN where a value is missing."""
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return array(pa.chunked_array([values]).cast(pa.float64()), missing=np.nan)
+    return np.asarray(values, dtype=float)
 
 
 def present(column: pa.ChunkedArray) -> Flags:

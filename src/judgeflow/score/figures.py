@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import spearmanr
 from sklearn import metrics
 
 from judgeflow.score.agreement import Floats, Graded, label_names
@@ -21,14 +22,8 @@ def number_figures(judged: Graded) -> Figures:
         "baseline_guess": f"{truth.mean():.4g}",
         "mae": float(metrics.mean_absolute_error(truth, verdicts)),
         "bias": float(np.mean(verdicts - truth)),
-        "rank_correlation": float(np.corrcoef(_ranks(truth), _ranks(verdicts))[0, 1]) if varied else None,
+        "rank_correlation": float(spearmanr(truth, verdicts).statistic) if varied else None,
     }
-
-
-def _ranks(values: Floats) -> Floats:
-    """Tied values share their mean rank, as Spearman's correlation needs."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[places])
 
 
 def class_figures(judged: Graded) -> Figures:

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike
 
-from judgeflow.score.agreement import Floats, Ints, array, group_codes
+from judgeflow.score.agreement import Floats, Ints, as_floats, group_codes
 from judgeflow.score.intervals import mean_interval
 from judgeflow.score.resample import DRAWS, clump, draw_totals, generator, tail_share
 from judgeflow.score.scorecard import Estimate
@@ -39,7 +38,7 @@ def ppi_estimate(
     mean, moved by how far its verdicts are from everyone's, times a weight from 0 to 1 that is fitted to make the
     interval narrowest. A useless judge gets no weight, so the estimate stays valid however bad the judge is.
     """
-    truth, said = _numbers(labels), _numbers(verdicts)
+    truth, said = as_floats(labels), as_floats(verdicts)
     known = ~np.isnan(truth)
     if known.sum() < FEWEST_LABELS:
         return _declined(int(known.sum()), f"Only {known.sum()} rows are labelled; label at least {FEWEST_LABELS}.")
@@ -122,15 +121,9 @@ def _draw_shares(said: Floats, classes: Floats, codes: Ints, rng: np.random.Gene
     return (yes / (yes + no)).T
 
 
-def _numbers(values: ArrayLike) -> Floats:
-    if isinstance(values, pa.Array | pa.ChunkedArray):
-        return array(pa.chunked_array([values]).cast(pa.float64()), missing=np.nan)
-    return np.asarray(values, dtype=float)
-
-
 def _complete(columns: list[ArrayLike], groups: Any) -> tuple[Floats, Ints]:
     """The rows that have a value in every column, and their groups."""
-    numbers = np.array([_numbers(column) for column in columns])
+    numbers = np.array([as_floats(column) for column in columns])
     kept = ~np.isnan(numbers).any(axis=0)
     return numbers[:, kept], np.unique(group_codes(groups, len(kept))[kept], return_inverse=True)[1]
 

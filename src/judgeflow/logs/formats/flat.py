@@ -1,12 +1,13 @@
-"""OpenTelemetry spans as plain records: the SDKs' console exporters, Phoenix and hand-made dumps."""
+"""OpenTelemetry spans and log records as plain records: the SDKs' console exporters, Phoenix and hand-made dumps."""
 
 from collections.abc import Iterator
 from typing import Any
 
+from judgeflow.logs.formats import galileo
 from judgeflow.logs.formats.attributes import describe, hex_id, kept_of
 from judgeflow.logs.formats.conventions import NUMBERED
 from judgeflow.logs.formats.events import failure
-from judgeflow.logs.formats.otlp import attributes_of
+from judgeflow.logs.formats.otlp import attributes_of, message_record
 from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping
 from judgeflow.logs.span import Record, Skipped, Span, each_span
 from judgeflow.logs.times import nanoseconds
@@ -19,11 +20,17 @@ _NAMESPACES = {"llm", "input", "output", "openinference", "retrieval", "tool", "
 
 def recognises(record: Record) -> bool:
     if any(key in record for key in _SPAN_IDS) or "span_id" in mapping(record.get("context")):
-        return "messages" not in record and any(key in record for key in ("name", "attributes", "span_name"))
+        if "attributes" in record:
+            return "messages" not in record
+        # An application's own log lines may name the span that was open, and their logger.
+        is_other = galileo.is_span(record) or not record.keys().isdisjoint(("messages", "message", "msg"))
+        return not is_other and ("name" in record or "span_name" in record)
     return {"traceId", "id", "attributes"} <= record.keys()
 
 
 def read(record: Record) -> Iterator[Span | Skipped]:
+    if "body" in record and not record.keys().isdisjoint(("severity_number", "severityNumber")):
+        return each_span(filter(None, [message_record(record, record["body"])]), lambda span: span)
     return each_span([record], _span)
 
 
@@ -57,7 +64,7 @@ def _attributes(written: Record) -> Record:
     """Phoenix nests attributes, or spreads them over columns; either way they become dotted names."""
     given = _plain(written.get("attributes"))
     columns = {key.removeprefix("attributes."): cell for key, cell in written.items() if key.startswith("attributes.")}
-    flat: Record = {}
+    flat = {f"{key}.value": written[key] for key in ("input", "output") if written.get(key)}
     if "." not in (kind := as_text(written.get("span_kind"))) and kind not in ("", "INTERNAL", "CLIENT", "SERVER"):
         flat["openinference.span.kind"] = kind
     for key, value in {**given, **columns}.items():

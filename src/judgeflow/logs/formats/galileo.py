@@ -1,12 +1,13 @@
 """Galileo's exports: rows of traces, rows of spans, and sessions or traces with their spans nested inside."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 from judgeflow.logs.formats.attributes import kind_named
 from judgeflow.logs.formats.conversation import spans_of
 from judgeflow.logs.messages import find_messages
-from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping
+from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping, to_json
 from judgeflow.logs.span import MALFORMED, TRACE_RECORD, Record, Skipped, Span, malformed, metadata_json
 from judgeflow.logs.times import nanoseconds
 
@@ -27,10 +28,16 @@ def read(record: Record) -> Iterator[Span | Skipped]:
     if _type(record) == "session" or "traces" in record:
         for trace in listed(record.get("traces")):
             yield from _trace(mapping(trace), record)
-    elif _type(record) in _SPAN_TYPES:
-        yield from _spans([record], as_text(record.get("trace_id")), "")
+    elif is_span(record):
+        # A row has no place among its trace's spans to be known by.
+        name = first(record, "id", "span_id") or hashlib.sha256(to_json(record).encode()).hexdigest()[:16]
+        yield from _spans([{**record, "id": name}], as_text(record.get("trace_id")), "")
     else:
         yield from _trace(record, {})
+
+
+def is_span(record: Record) -> bool:
+    return _type(record) in _SPAN_TYPES
 
 
 def _type(record: Record) -> str:
@@ -68,7 +75,7 @@ def _spans(children: list[Any], trace_id: str, parent_id: str) -> Iterator[Span 
     for number, child in enumerate(children, 1):
         try:
             span_id = as_text(child.get("id")) or f"{parent_id or 'span'}.{number}"
-            span = _step(child, trace_id, span_id, parent_id or as_text(child.get("parent_id")))
+            span = _step(child, trace_id, span_id, parent_id or as_text(first(child, "parent_id", "parent_span_id")))
         except MALFORMED as error:
             yield malformed(error)
         else:

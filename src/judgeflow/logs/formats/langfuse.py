@@ -16,7 +16,8 @@ _LABELS = ("environment", "release", "version", "userId", "user_id", "tags", "pr
 
 
 def recognises(record: Record) -> bool:
-    return "observations" in record or _is_observation(record) or _is_trace(record) or _is_session(record)
+    kinds = _is_observation, _is_trace, _is_session, _is_score
+    return "observations" in record or any(is_kind(record) for is_kind in kinds)
 
 
 def _is_session(record: Record) -> bool:
@@ -34,14 +35,21 @@ def _is_observation(record: Record) -> bool:
 
 
 def _is_trace(record: Record) -> bool:
-    return (
-        {"id", "timestamp"} <= record.keys() and "messages" not in record and any(key in record for key in _TRACE_SIGNS)
-    )
+    keys = record.keys()
+    has_signs = {"id", "timestamp"} <= keys and not keys.isdisjoint(_TRACE_SIGNS)
+    return has_signs and not keys.isdisjoint(("name", "input", "output")) and keys.isdisjoint(("messages", "request"))
+
+
+def _is_score(record: Record) -> bool:
+    """Every export to a bucket includes them, and they have a trace's id, time and name."""
+    return {"id", "timestamp", "name"} <= record.keys() and not record.keys().isdisjoint(("data_type", "dataType"))
 
 
 def read(record: Record) -> Iterator[Span | Skipped]:
     if _is_observation(record):
         yield from each_span([record], partial(_observation, ""))
+        return
+    if _is_score(record):
         return
     if _is_session(record):
         session = mapping(record.get("session")) or record

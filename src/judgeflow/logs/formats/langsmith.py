@@ -35,7 +35,8 @@ class Runs:
         # `dotted_order` is the path from the root, each step a time and then an id.
         root = as_text(run.get("dotted_order")).partition(".")[0][-_UUID_LENGTH:]
         if named := as_text(run.get("trace_id")) or root:
-            return named
+            # Its patch may give only the run's id.
+            return self.traces.setdefault(_run_id(run), named) if run.get("operation") == "post" else named
         parent = as_text(run.get("parent_run_id"))
         return self.traces.setdefault(_run_id(run), self.traces.get(parent, parent) if parent else _run_id(run))
 

@@ -10,13 +10,14 @@ from judgeflow.logs.span import TRACE_RECORD, Record, Skipped, Span, metadata_js
 from judgeflow.logs.times import nanoseconds
 
 _SENT = ("messages", "input", "prompt", "instructions", "system")
+_RESPONSES = ("chat.completion", "response")
 _ANSWERED = ("choices", "output", "content", "role")
 
 
 def recognises(record: Record) -> bool:
     if "custom_id" in record and any(key in record for key in ("body", "response", "error")):
         return True
-    if record.get("object") in ("chat.completion", "response"):
+    if record.get("object") in _RESPONSES:
         return True
     return "messages" in record or not mapping(record.get("request")).keys().isdisjoint(_SENT)
 
@@ -26,11 +27,11 @@ def read(record: Record) -> Iterator[Span | Skipped]:
         yield _batch_line(record)
         return
     request = mapping(record.get("request")) or record
-    response = first(record, "response", "completion", "output") if "object" not in record else None
-    response = response or (record if "choices" in record or "object" in record else None)
+    is_response = "choices" in record or record.get("object") in _RESPONSES
+    response = record if is_response else first(record, "response", "completion", "output")
     span = _call(Span("", "call"), request if request is not response or "messages" in record else {}, response)
     span.start = nanoseconds(first(record, "created", "created_at", "timestamp")) or span.start
-    span.session_id = as_text(first(record, "session_id", "conversation_id", "thread_id"))
+    span.session_id = as_text(first(record, "session_id", "sessionId", "conversation_id", "thread_id"))
     span.error = span.error or _reason(record.get("error"))
     span.metadata = metadata_json(mapping(request.get("metadata")), mapping(record.get("metadata")))
     if response or span.error:

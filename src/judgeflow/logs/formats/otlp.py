@@ -15,6 +15,10 @@ _LOGS = ("resourceLogs", "resource_logs")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
 # The Collector may write metrics to the same file.
 _SIGNS = (*_SPANS, *_LOGS, *_SCOPES, "resourceMetrics")
+_LOG_TIMES = (
+    *("timeUnixNano", "time_unix_nano", "timestamp"),
+    *("observedTimeUnixNano", "observed_time_unix_nano", "observed_timestamp"),
+)
 _ERROR = (2, "2", "STATUS_CODE_ERROR", "ERROR")
 
 
@@ -30,7 +34,8 @@ def read(record: Record) -> Iterator[Span | Skipped]:
     for batch in first(record, *_LOGS) or ():
         for scope in first(batch, "scopeLogs", "scope_logs") or ():
             entries = first(scope, "logRecords", "log_records") or ()
-            yield from each_span(filter(None, map(_message_record, entries)), lambda span: span)
+            found = (message_record(entry, _value(entry.get("body"))) for entry in entries)
+            yield from each_span(filter(None, found), lambda span: span)
 
 
 def span_of(resource: Record, written: Record) -> Span:
@@ -54,20 +59,18 @@ def _event(written: Record) -> Event:
     return as_text(written.get("name")), attributes_of(written.get("attributes"))
 
 
-def _message_record(entry: Record) -> Span | None:
+def message_record(entry: Record, body: Any) -> Span | None:
     """A log record that holds messages, as a piece of its span. Other log records are no part of any span."""
     attributes = attributes_of(entry.get("attributes"))
     name = as_text(first(entry, "eventName", "event_name") or attributes.get("event.name"))
-    body = _value(entry.get("body"))
     sent, answered = conversation_in([(name, {**attributes, **mapping(body)})])
     if not (sent or answered):
         return None
-    time = first(entry, "timeUnixNano", "observedTimeUnixNano", "time_unix_nano", "observed_time_unix_nano")
     return Span(
         hex_id(first(entry, "traceId", "trace_id")),
         hex_id(first(entry, "spanId", "span_id")),
         kind="event",
-        start=nanoseconds(time),
+        start=nanoseconds(first(entry, *_LOG_TIMES)),
         input=to_json(sent) if sent else "",
         output=to_json(answered) if answered else "",
         tools=as_text(attributes.get("gen_ai.tool.definitions")),
