@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow.parquet as pq
 from prefect.artifacts import create_markdown_artifact
 
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.record import RunSummary
+from judgeflow.runs.results import RESULTS
 from judgeflow.runs.run import Run
 from judgeflow.runs.wording import facts
 from judgeflow.score.agreement import disagreement
@@ -56,8 +58,22 @@ def _worst_rows(run: Run) -> list[list[str]]:
     worst = [index for index in np.argsort(-distance, kind="stable")[:WORST_ROWS].tolist() if distance[index] > 0]
     if not worst:
         return []
-    explanations = read_results(run.store, run.id, ["explanation"])["explanation"].take(worst).to_pylist()
+    said = _explanations(run, worst)
     return [
-        [row["row_id"], scale.format(row["label"]), scale.format(row["value"]) or row["status"], explanation or ""]
-        for row, explanation in zip(table.take(worst).to_pylist(), explanations, strict=True)
+        [row["row_id"], scale.format(row["label"]), scale.format(row["value"]) or row["status"], said[position]]
+        for row, position in zip(table.take(worst).to_pylist(), worst, strict=True)
     ]
+
+
+def _explanations(run: Run, positions: list[int]) -> dict[int, str]:
+    """A row group at a time, since all of a large run's explanations may not fit in memory."""
+    found, first = dict[int, str](), 0
+    with run.store.open(run.key(RESULTS)) as file:
+        results = pq.ParquetFile(file)
+        for index in range(results.num_row_groups):
+            after = first + results.metadata.row_group(index).num_rows
+            if inside := [position for position in positions if first <= position < after]:
+                column = results.read_row_group(index, ["explanation"])["explanation"]
+                found |= {position: column[position - first].as_py() or "" for position in inside}
+            first = after
+    return found

@@ -8,13 +8,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote
 
 from judgeflow.errors import InputError, JudgeflowError, StoreError
 
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Record = TypeVar("Record", bound="BaseModel")
+
 FORMAT = 1
 DEFAULT_STORE = ".judgeflow"
+
+
+class Missing(InputError, FileNotFoundError):
+    """Callers that expect it catch `FileNotFoundError`; for the rest it is a message."""
+
+
+class Damaged(InputError):
+    """A file in the store that is not as it was written, as after a power cut or a bad copy."""
 
 
 def key_part(name: str) -> str:
@@ -84,16 +97,30 @@ class Store:
         return []
 
     def read(self, key: str) -> bytes:
-        with self._guard("read"):
+        with self._guard("read", key):
             return bytes(self.fs.cat_file(self.path(key)))
+
+    def load(self, key: str, kind: type[Record]) -> Record:
+        try:
+            return kind.model_validate_json(self.read(key))
+        except ValueError:
+            raise self._damaged(key) from None
 
     @contextmanager
     def open(self, key: str) -> Iterator[IO[bytes]]:
-        """Open for reading in pieces."""
-        with self._guard("read"):
+        """Open a Parquet file for reading in pieces."""
+        from pyarrow import ArrowInvalid
+
+        with self._guard("read", key):
             file = self.fs.open(self.path(key), "rb")
-        with file:
-            yield file
+        try:
+            with file:
+                yield file
+        except (ArrowInvalid, OSError) as error:
+            # Arrow reports a bad page as a plain OSError with no number.
+            if isinstance(error, ArrowInvalid) or (type(error) is OSError and error.errno is None):
+                raise self._damaged(key) from error
+            raise
 
     def write(self, key: str, content: bytes | Path) -> None:
         """Put bytes or a local file under a key, whole or not at all."""
@@ -143,9 +170,16 @@ class Store:
     def versions(self, folder: str, suffix: str = ".json") -> list[int]:
         return [int(stem) for name in self.names(folder) if (stem := name.removesuffix(suffix)).isdigit()]
 
+    def load_latest(self, folder: str, kind: type[Record]) -> Record | None:
+        numbers = self.versions(folder)
+        return self.load(version_key(folder, max(numbers)), kind) if numbers else None
+
     def latest_version(self, folder: str, suffix: str = ".json") -> bytes | None:
         numbers = self.versions(folder, suffix)
         return self.read(version_key(folder, max(numbers), suffix)) if numbers else None
+
+    def _damaged(self, key: str) -> Damaged:
+        return Damaged(f"{self.address(key)} is damaged. Restore it, or delete it and repeat the command.")
 
     def _mark(self) -> None:
         if self._opened and not self._marked:
@@ -170,7 +204,7 @@ class Store:
             draft.unlink(missing_ok=True)
 
     @contextmanager
-    def _guard(self, action: str) -> Iterator[None]:
+    def _guard(self, action: str, key: str = "") -> Iterator[None]:
         try:
             yield
         except JudgeflowError:
@@ -178,7 +212,7 @@ class Store:
         # Each filesystem's client has exceptions of its own.
         except Exception as error:
             if isinstance(error, FileNotFoundError) and action == "read":
-                raise
+                raise Missing(f"{self.address(key)} is missing. Restore it, or start a new run.") from None
             # A store that has never been reached is a wrong setting, not an outage.
             kind = StoreError if self._reached else InputError
             raise kind(

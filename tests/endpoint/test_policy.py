@@ -106,7 +106,7 @@ def test_what_would_fail_every_row_stops_at_once(endpoint, reply, words):
     endpoint.reply = lambda call: reply()
     with pytest.raises(InputError, match=words) as stopped:
         outcomes(200)
-    assert len(endpoint.calls) == 1
+    assert [number(call) for call in endpoint.calls] in ([0], [0, None])
     assert "sk-test-secret-key" not in str(stopped.value)
 
 

@@ -1,10 +1,14 @@
+import asyncio
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from aiohttp import web
 
 import judgeflow
-from judgeflow import CutShort
+from judgeflow import CutShort, InputError, loop
+from judgeflow.endpoint.allowance import Allowance
 from judgeflow.endpoint.answer import read_completion
 from judgeflow.runs.lookup import list_runs
 from judgeflow.settings import Price
@@ -51,3 +55,42 @@ def test_the_cap_covers_the_whole_run_and_a_higher_one_resumes(endpoint, a_cent_
         assert 0.9 * cap <= len(endpoint.calls) / 100 <= cap
     finished = judgeflow.test(CORRECT, ROWS, model="judge", judges=judges).summary
     assert finished.usage.requests == len(endpoint.calls) == 200 * (judges // 2 + 1)
+
+
+def test_free_rows_do_not_make_the_paid_ones_look_free():
+    async def begun_after_free_rows():
+        allowance = Allowance(max_cost=1, row_cost=0.25)
+        for position in range(100):
+            allowance.settle(position, 0.0)
+        rows = [asyncio.create_task(allowance.admit(position)) for position in range(100, 200)]
+        done, waiting = await asyncio.wait(rows, timeout=0.05)
+        for row in waiting:
+            row.cancel()
+        return len(done)
+
+    assert loop.run(begun_after_free_rows()) == 1
+
+
+def test_a_composite_whose_inputs_each_ask_for_every_row_does_not_hang_under_a_cap():
+    async def both_inputs():
+        allowance, answers = Allowance(max_cost=100, row_cost=0.01), Counter()
+
+        async def ask(position):
+            await allowance.admit(position)
+            await asyncio.sleep(0)
+            answers[position] += 1
+            if answers[position] == 2:
+                allowance.settle(position, 0.01)
+
+        await asyncio.wait_for(asyncio.gather(*map(ask, [*range(20), *range(20)])), 5)
+        return allowance.spent
+
+    assert loop.run(both_inputs()) == pytest.approx(0.2)
+
+
+@pytest.mark.parametrize("usage", [None, {"prompt_tokens": 0, "completion_tokens": 0}])
+def test_a_cap_stops_at_an_endpoint_that_counts_no_tokens(endpoint, a_cent_a_call, usage):
+    endpoint.reply = lambda call: web.json_response(endpoint.completion("true") | {"usage": usage})
+    with pytest.raises(InputError, match="does not report"):
+        judgeflow.test(CORRECT, ROWS, model="judge", max_cost=0.5)
+    assert len(endpoint.calls) < 5

@@ -2,8 +2,11 @@
 
 import asyncio
 import math
+from collections import OrderedDict
 
-from judgeflow.errors import CutShort, JudgeflowError
+from judgeflow.errors import CutShort, InputError, JudgeflowError
+
+UNCOUNTED = "The endpoint does not report its tokens, so the cost cap cannot be kept. Leave out --max-cost."
 
 
 def cap_reached(max_cost: float) -> CutShort:
@@ -20,10 +23,11 @@ class Allowance:
         self.spent = 0.0
         self.storing = asyncio.Event()
         self.storing.set()
-        self._estimate = row_cost
-        self._settled = 0
+        self._row_cost = row_cost
+        self._paid_rows = 0
         self._begun: set[int] = set()
-        self._next_in_line, self._changed = asyncio.Lock(), asyncio.Event()
+        # By row, so that all of a row's calls are let in together, wherever each joined the line.
+        self._waiting = OrderedDict[int, asyncio.Event]()
         self._stopped: JudgeflowError | None = None
 
     @property
@@ -31,35 +35,44 @@ class Allowance:
         """What is spent, and what the rows under way are likely to add."""
         return self.spent + len(self._begun) * self._row_cost
 
-    @property
-    def _row_cost(self) -> float:
-        return self.spent / self._settled if self._settled else self._estimate
-
     async def admit(self, position: int) -> None:
         """A row that has begun may finish, so that its votes are not wasted. Each must be settled."""
         if self.max_cost is None or position in self._begun:
             return
-        async with self._next_in_line:
-            while position not in self._begun:
-                # The more rows have shown their true cost, the more may be under way on the strength of it.
-                room = len(self._begun) <= 2 * self._settled
-                if self._stopped:
-                    raise self._stopped.with_traceback(None)
-                if room and self.committed + self._row_cost <= self.limit:
-                    self._begun.add(position)
-                elif self._begun:
-                    self._changed.clear()
-                    await self._changed.wait()
-                else:
-                    self.stop(cap_reached(self.max_cost))
+        if not self._stopped:
+            turn = self._waiting.setdefault(position, asyncio.Event())
+            self._let_in(self.max_cost)
+            await turn.wait()
+        if self._stopped and position not in self._begun:
+            raise self._stopped.with_traceback(None)
 
     def settle(self, position: int, cost: float | None) -> None:
+        if self.max_cost is None:
+            return
         self._begun.discard(position)
-        self._settled += 1
-        self.spent += cost or 0.0
-        self._changed.set()
+        if cost is None and not self._paid_rows:
+            self.stop(InputError(UNCOUNTED))
+        # A free row, such as a student's or a failed one, says nothing of what a call costs.
+        elif cost != 0:
+            self._paid_rows += 1
+            self.spent += cost or self._row_cost
+            self._row_cost = self.spent / self._paid_rows
+        self._let_in(self.max_cost)
 
     def stop(self, error: JudgeflowError) -> None:
         """Rows under way may now never settle, so nothing waits for them."""
         self._stopped = self._stopped or error
-        self._changed.set()
+        while self._waiting:
+            self._waiting.popitem()[1].set()
+
+    def _let_in(self, max_cost: float) -> None:
+        while self._waiting:
+            # The more rows have shown their true cost, the more may be under way on the strength of it.
+            room = len(self._begun) <= 2 * self._paid_rows or not self._row_cost
+            if not room or self.committed + self._row_cost > self.limit:
+                if not self._begun:
+                    self.stop(cap_reached(max_cost))
+                return
+            position, turn = self._waiting.popitem(last=False)
+            self._begun.add(position)
+            turn.set()

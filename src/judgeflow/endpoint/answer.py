@@ -9,6 +9,8 @@ from judgeflow.judge.protocol import Status, Usage
 from judgeflow.settings import Price
 
 SMALLEST_CONTEXT = 2000
+MOST_TOKENS = 10**9
+_AT_TOKEN_LIMIT = ("length", "model_length", "max_tokens")
 
 
 @dataclass(slots=True)
@@ -29,7 +31,7 @@ def read_completion(body: Any, price: Price | None) -> Answer:
     """Raises `ValueError` for a body that is no chat completion."""
     try:
         choice = body["choices"][0]
-        message, finish = choice.get("message") or {}, choice.get("finish_reason")
+        message, finish = choice.get("message") or {}, str(choice.get("finish_reason")).lower()
         text = message.get("content") or ""
         if not isinstance(text, str):
             text = "".join(part["text"] for part in text if part.get("type") == "text")
@@ -41,9 +43,11 @@ def read_completion(body: Any, price: Price | None) -> Answer:
             answer.text = refusal if isinstance(refusal, str) else text
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError("not a chat completion") from error
-    if finish == "length":
+    if finish == "error":
+        raise ValueError("the provider failed partway")
+    if finish in _AT_TOKEN_LIMIT:
         answer.status, answer.reason = Status.CUT_OFF, "The reply was cut off at the token limit; raise --max-tokens."
-    elif str(finish).startswith("content_filter"):
+    elif finish.startswith("content_filter"):
         answer.status, answer.reason = Status.FILTERED, "The provider's content filter blocked the reply."
     return answer
 
@@ -57,12 +61,18 @@ def refuse_if_prompt_was_cut(answer: Answer, messages: Messages) -> None:
 
 
 def _usage(reported: Any, price: Price | None) -> Usage:
-    if not reported:
-        return Usage(requests=1, cost=None)
-    prompt = int(reported.get("prompt_tokens") or 0)
-    cached = int((reported.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
-    # Gemini counts thinking, which is billed as output, in the total alone.
-    output = max(int(reported.get("completion_tokens") or 0), int(reported.get("total_tokens") or 0) - prompt)
+    """Counts that are missing or make no sense leave the cost unknown, and the verdict as it is."""
+    try:
+        prompt = int(reported["prompt_tokens"])
+        cached = int((reported.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+        # Some gateways count the cached tokens apart from the prompt's.
+        prompt += cached if cached > prompt else 0
+        # Gemini counts thinking, which is billed as output, in the total alone.
+        output = max(int(reported.get("completion_tokens") or 0), int(reported.get("total_tokens") or 0) - prompt)
+    except (LookupError, TypeError, AttributeError, ValueError):
+        prompt = cached = output = 0
+    if not (0 < prompt < MOST_TOKENS and 0 <= output < MOST_TOKENS and cached >= 0):
+        return Usage(requests=1, cost=0.0 if price and not (price.input or price.output) else None)
     usage = Usage(1, prompt, cached, output)
     usage.cost = cost_of(usage, price)
     return usage

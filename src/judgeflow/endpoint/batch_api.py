@@ -10,7 +10,7 @@ import openai
 import orjson
 from openai.types import Batch
 
-from judgeflow.endpoint.client import client_for
+from judgeflow.endpoint.client import CONNECTION_ERRORS, client_for
 from judgeflow.endpoint.faults import Cause, fatal_error, fault_of
 from judgeflow.errors import CutShort, InputError
 from judgeflow.settings import Endpoint
@@ -78,5 +78,5 @@ class BatchApi:
                 raise CutShort(f"The Batch API of {url} failed ({fault.message}).") from None
             fatal = fault.cause is not Cause.UNKNOWN_MODEL and fatal_error(fault, self._model, self._endpoint)
             raise fatal or InputError(f"{url} refused the batch ({fault.message}). Leave out --batch.") from None
-        except (openai.APIConnectionError, openai.APIResponseValidationError, httpx2.HTTPError, ValueError) as error:
+        except (*CONNECTION_ERRORS, openai.APIResponseValidationError, httpx2.HTTPError, ValueError) as error:
             raise CutShort(f"The Batch API of {url} did not answer in full ({error}).") from None

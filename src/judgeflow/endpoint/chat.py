@@ -12,23 +12,24 @@ import orjson
 
 from judgeflow.endpoint.allowance import Allowance
 from judgeflow.endpoint.answer import Answer, read_completion, refuse_if_prompt_was_cut
-from judgeflow.endpoint.client import TIMEOUT, client_for
+from judgeflow.endpoint.client import CONNECTION_ERRORS, TIMEOUT, client_for
 from judgeflow.endpoint.dialect import Dialect, Messages, Sampling
-from judgeflow.endpoint.faults import ROW_STATUS, Cause, Fault, fatal_error, fault_of
+from judgeflow.endpoint.faults import FATAL, ROW_STATUS, Cause, Fault, fatal_error, fault_of
 from judgeflow.endpoint.limiter import Slot, limiter_for
-from judgeflow.endpoint.prices import price_of
+from judgeflow.endpoint.prices import BYTES_PER_TOKEN, price_of
 from judgeflow.endpoint.rates import retry_after
 from judgeflow.errors import CutShort, InputError, JudgeflowError
 from judgeflow.judge.protocol import Status, Usage
 from judgeflow.judge.spec import DEFAULT_TIMEOUT, Voter
 
 ATTEMPTS = 5
+# A row that is there at outage after outage is their cause.
+OUTAGES_FORGIVEN = 3
 BACK_OFF_SECONDS = 0.25
 SUSPICIOUS_STREAK = 10
 OUTAGE_SECONDS = 20.0
 FIRST_CONTACT_SECONDS = 1.5
 RATE_LIMITED_SECONDS = 600.0
-BYTES_PER_TOKEN = 4
 
 _PING: Messages = [{"role": "user", "content": "Reply with the word OK."}]
 _DEFAULT_SAMPLING = Sampling()
@@ -69,7 +70,7 @@ class Chat:
     async def complete(self, messages: Messages, schema: dict[str, Any] | None = None, position: int = 0) -> Answer:
         """One answer, as JSON of `schema` where the endpoint can enforce that. Lower positions are served first."""
         await self._allowance.admit(position)
-        attempts = unanswered = 0
+        attempts = unanswered = outages = 0
         while True:
             began = time.monotonic()
             result = await self._send_in_turn(messages, schema, position)
@@ -80,12 +81,12 @@ class Chat:
             unanswered += 1
             if result.cause is Cause.RATE_LIMIT:
                 continue
-            if result.cause is Cause.BAD_REQUEST and self._answered_at is None:
+            if result.cause in FATAL or (result.cause is Cause.BAD_REQUEST and self._answered_at is None):
                 await self._was_down()
             elif result.cause in (Cause.TIMEOUT, Cause.UNAVAILABLE):
                 attempts += 2 if result.cause is Cause.TIMEOUT else 1
-                if self._may_be_down(attempts, began) and await self._was_down():
-                    attempts = 0
+                if self._may_be_down(attempts, began) and await self._was_down() and outages < OUTAGES_FORGIVEN:
+                    attempts, outages = 0, outages + 1
                 if attempts < ATTEMPTS:
                     back_off = BACK_OFF_SECONDS * 2 ** (attempts - 1) * random.uniform(0.5, 1.5)
                     await asyncio.sleep(min(result.wait or back_off, 60))
@@ -144,8 +145,8 @@ class Chat:
             result = fault_of(error.status_code, error.body, self._client.api_key, retry_after(headers))
         except TimeoutError:
             result = Fault(Cause.TIMEOUT, f"No reply within {self._timeout:g} s; raise --timeout if the model is slow.")
-        except (openai.APIConnectionError, OSError) as error:
-            result = Fault(Cause.UNAVAILABLE, f"The connection failed: {error.__cause__ or error}")
+        except CONNECTION_ERRORS as error:
+            result = self._unavailable("The connection failed", str(error.__cause__ or error))
 
         now = time.monotonic()
         if isinstance(result, Answer):
@@ -153,7 +154,8 @@ class Chat:
             self._answered_at, self._limited_since, self._failures_in_a_row = now, None, 0
             if slot:
                 self._limiter.answered(slot, headers, self._timeout)
-        elif fatal := fatal_error(result, self._model, self._endpoint):
+        # A cause that is in doubt is left for the health check to confirm.
+        elif not (slot and result.may_be_the_rows) and (fatal := fatal_error(result, self._model, self._endpoint)):
             raise fatal
         elif slot and result.cause is Cause.RATE_LIMIT:
             self._limiter.refused(slot, headers, self._rate_limit_wait(result, now))
@@ -170,8 +172,11 @@ class Chat:
             return read_completion(body, self._price)
         except ValueError:
             # Gateways pass on a provider's error, or a page of their own, with the status 200.
-            fault = fault_of(502, body or content[:200].decode(errors="replace"), self._client.api_key)
-            return replace(fault, message=f"Not a chat completion: {fault.message.partition(': ')[2]}")
+            return self._unavailable("Not a chat completion", body or content.decode(errors="replace"))
+
+    def _unavailable(self, what: str, body: object) -> Fault:
+        fault = fault_of(502, body, self._client.api_key)
+        return replace(fault, message=f"{what}: {fault.message.partition(': ')[2]}", may_be_the_rows=True)
 
     def _rate_limit_wait(self, fault: Fault, now: float) -> float:
         self._limited_since = self._limited_since or now
@@ -190,7 +195,10 @@ class Chat:
         """Tell a bad row from an outage, which is no row's fault. All callers share one check."""
         if self._stopped:
             self._stop(self._stopped)
-        self._health_check = self._health_check or asyncio.create_task(self._ping_until_up())
+        if not self._health_check:
+            self._health_check = asyncio.create_task(self._ping_until_up())
+            # After Ctrl-C nobody awaits it, and asyncio would print its error.
+            self._health_check.add_done_callback(lambda check: check.cancelled() or check.exception())
         return await asyncio.shield(self._health_check)
 
     async def _ping_until_up(self) -> bool:

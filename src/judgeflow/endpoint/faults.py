@@ -26,8 +26,11 @@ class Fault:
     cause: Cause
     message: str
     wait: float | None = None
+    may_be_the_rows: bool = False
+    """A firewall may refuse one row's text, and an error may quote it, so the cause is in doubt."""
 
 
+FATAL = (Cause.WRONG_KEY, Cause.UNKNOWN_MODEL, Cause.NO_QUOTA)
 ROW_STATUS = {Cause.FILTERED: Status.FILTERED, Cause.TOO_LONG: Status.TOO_LONG, Cause.TIMEOUT: Status.TIMEOUT}
 
 
@@ -48,12 +51,13 @@ _UNKNOWN_MODEL = _pattern(
 
 
 def fault_of(status: int, body: object, key: str, wait: float | None = None) -> Fault:
-    text = " ".join(_error_text(body).split())
+    # JSON can spell half a surrogate pair, which Parquet cannot hold.
+    text = " ".join(_error_text(body).split()).encode(errors="replace").decode()
     if wait is None and (asked := _WAIT.search(text)):
         wait = float(asked[1]) / (1000 if asked[2] == "ms" else 1)
     # Some servers quote the key back, and this message is stored. A short one is a placeholder.
     shown = text.replace(key, "***") if len(key) >= 8 else text
-    return Fault(_cause_of(status, text), f"HTTP {status}: {shown[:400]}", wait)
+    return Fault(_cause_of(status, text), f"HTTP {status}: {shown[:400]}", wait, status in (400, 403, 422))
 
 
 def fatal_error(fault: Fault, model: str, endpoint: Endpoint) -> InputError | None:
@@ -76,10 +80,10 @@ def _cause_of(status: int, text: str) -> Cause:
     if status == 402 or _NO_QUOTA.search(text):
         return Cause.NO_QUOTA
     # A request larger than a minute's tokens gets a 429 that no wait cures.
+    if status == 429 and "request too large" not in text.lower():
+        return Cause.RATE_LIMIT
     if status == 413 or _TOO_LONG.search(text):
         return Cause.TOO_LONG
-    if status == 429:
-        return Cause.RATE_LIMIT
     if _FILTERED.search(text):
         return Cause.FILTERED
     if status == 408:

@@ -7,6 +7,8 @@ from judgeflow.judge.protocol import Usage
 from judgeflow.judge.spec import Voter
 from judgeflow.settings import Price
 
+BYTES_PER_TOKEN = 4
+BATCH_DISCOUNT = 0.5
 # Behind a gateway these can only be the maker's own service. An open model might be running for free.
 _CLOSED_MODELS = re.compile(r"(gpt-\d|o\d|chatgpt|claude|gemini|grok)")
 _SAMPLE_TOKENS = 1000

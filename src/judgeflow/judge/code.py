@@ -10,11 +10,12 @@ import orjson
 
 from judgeflow import loop
 from judgeflow.errors import InputError, did_you_mean
-from judgeflow.judge.composite import InputAnswers, account_for
+from judgeflow.judge.composite import InputAnswers
 from judgeflow.judge.isolated import IsolatedFunction, Returned
 from judgeflow.judge.isolated_process import Signature
 from judgeflow.judge.protocol import Judge, Outcome, Status, as_finished
 from judgeflow.judge.spec import JudgeSpec
+from judgeflow.judge.voting import account_for
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scorer_source import scorer_hash
 from judgeflow.rows import Row

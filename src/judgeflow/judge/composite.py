@@ -51,13 +51,3 @@ class InputAnswers:
     def _release(self, position: int) -> None:
         if not self._ready[position].done():
             self._ready[position].set_result(None)
-
-
-def account_for(outcome: Outcome, answers: Sequence[Outcome]) -> None:
-    """Give a composite outcome what its inputs spent, and the models that answered them."""
-    for answer in answers:
-        outcome.usage.add(answer.usage)
-        outcome.replies += answer.replies
-    outcome.latency_ms = (outcome.latency_ms or 0) + max(answer.latency_ms or 0 for answer in answers)
-    for name in ("served_model", "fingerprint", "reply_mode"):
-        setattr(outcome, name, " + ".join(sorted({getattr(answer, name) for answer in answers} - {None})) or None)

@@ -19,8 +19,14 @@ class Panel:
         return as_finished(rows, self._judge_row)
 
     async def _judge_row(self, row: Row) -> Outcome:
-        first = await asyncio.gather(*(judge_all(seat, [row]) for seat in self._seats[: self._asked_at_once]))
-        ballots = [ballot for (ballot,) in first]
+        first = [asyncio.create_task(judge_all(seat, [row])) for seat in self._seats[: self._asked_at_once]]
+        try:
+            ballots = [ballot for (ballot,) in await asyncio.gather(*first)]
+        except Exception:
+            # The row can no longer be decided, so the other votes would be paid for in vain.
+            for vote in first:
+                vote.cancel()
+            raise
         for seat in self._seats[self._asked_at_once :]:
             if decide(self._scale, [ballot.value for ballot in ballots], len(self._seats)) is not None:
                 break

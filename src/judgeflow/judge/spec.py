@@ -74,6 +74,10 @@ class JudgeSpec(BaseModel):
         return [*self.voters, *(voter for part in self.parts for voter in part.all_voters)]
 
     @property
+    def has_student(self) -> bool:
+        return bool(self.cascade) or any(voter.model.startswith(STUDENT) for voter in self.voters)
+
+    @property
     def identity(self) -> str:
         """A hash of all that can change a verdict, and nothing that only changes its speed or price."""
         seats = [(voter.model, voter.endpoint and voter.endpoint.base_url) for voter in self.voters]

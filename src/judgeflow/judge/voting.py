@@ -39,18 +39,23 @@ def combine(scale: Scale, ballots: Sequence[Outcome], seats: int) -> Outcome:
     votes = [ballot.value for ballot in ballots]
     value = decide(scale, votes, seats)
     outcome = Outcome(ballots[0].position, Status.UNDECIDED if value is None else Status.OK, value, votes=votes)
-    for ballot in ballots:
-        outcome.replies += ballot.replies
-        outcome.usage.add(ballot.usage)
-    for name in ("served_model", "fingerprint", "reply_mode"):
-        setattr(outcome, name, SEPARATOR.join(sorted({getattr(b, name) for b in ballots} - {None})) or None)
-    outcome.latency_ms = max((ballot.latency_ms for ballot in ballots if ballot.latency_ms), default=None)
+    account_for(outcome, ballots)
     if value is None:
         failed = next((ballot for ballot in ballots if ballot.value is None), None)
         outcome.reason = f"A vote that could have decided it failed. {failed.reason}" if failed else "No majority."
     else:
         outcome.explanation = _agreeing_explanation(scale, ballots, value)
     return outcome
+
+
+def account_for(outcome: Outcome, answers: Sequence[Outcome]) -> None:
+    """Give an outcome what the answers behind it took, and the models that gave them."""
+    for answer in answers:
+        outcome.replies += answer.replies
+        outcome.usage.add(answer.usage)
+    for name in ("served_model", "fingerprint", "reply_mode"):
+        setattr(outcome, name, SEPARATOR.join(sorted({getattr(answer, name) for answer in answers} - {None})) or None)
+    outcome.latency_ms = (outcome.latency_ms or 0) + max(answer.latency_ms or 0 for answer in answers) or None
 
 
 def _agreeing_explanation(scale: Scale, ballots: Sequence[Outcome], value: Any) -> str | None:

@@ -53,7 +53,7 @@ def find_dataset(store: Store, title: str) -> SavedDataset | None:
         return None
     if wanted and wanted not in map(str, versions):
         raise InputError(f"The dataset {name!r} has no version {wanted!r}. Its latest is {name}@{max(versions)}.")
-    return SavedDataset.model_validate_json(store.read(version_key(dataset_folder(name), int(wanted or max(versions)))))
+    return store.load(version_key(dataset_folder(name), int(wanted or max(versions))), SavedDataset)
 
 
 def load_dataset(store: Store, title: str) -> SavedDataset:
@@ -69,7 +69,7 @@ def list_datasets(store: Store) -> list[SavedDataset]:
 
 def dataset_versions(store: Store, name: str) -> list[SavedDataset]:
     folder = dataset_folder(name)
-    return [SavedDataset.model_validate_json(store.read(version_key(folder, n))) for n in store.versions(folder)]
+    return [store.load(version_key(folder, n), SavedDataset) for n in store.versions(folder)]
 
 
 def first_rows(store: Store, saved: SavedDataset, count: int) -> list[dict[str, str | None]]:

@@ -5,6 +5,7 @@ Each upload is recorded before its batch is made. A restart replays the records,
 
 import asyncio
 import logging
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -22,7 +23,7 @@ from judgeflow.endpoint.answer import Answer, read_completion
 from judgeflow.endpoint.batch_api import BatchApi
 from judgeflow.endpoint.dialect import Dialect
 from judgeflow.endpoint.faults import ROW_STATUS, Cause, fault_of
-from judgeflow.endpoint.prices import price_of
+from judgeflow.endpoint.prices import BATCH_DISCOUNT, price_of
 from judgeflow.errors import CutShort, InputError, JudgeflowError
 from judgeflow.judge.llm import take_answer
 from judgeflow.judge.prompt import instructions, judge_messages, reply_schema
@@ -34,7 +35,6 @@ from judgeflow.runs.part_names import list_parts
 from judgeflow.runs.parts import verdict_table, write_part, written_positions
 
 ROUNDS = 3
-DISCOUNT = 0.5
 FIRST_POLL_SECONDS = 0.5
 LONGEST_POLL_SECONDS = 60
 
@@ -102,7 +102,7 @@ class BatchRounds:
             return float("inf")
         left = job.max_cost - sum(part.cost for part in list_parts(job.store, job.run_id))
         uncollected = sum(upload.requests for upload in uploads if upload.last not in self._written)
-        return left / (job.row_cost * DISCOUNT / len(self._spec.voters)) - uncollected
+        return left / (job.row_cost * BATCH_DISCOUNT / len(self._spec.voters)) - uncollected
 
     def _requests(self, voter: int, covered: list[tuple[int, int]]) -> Iterator[tuple[int, list[bytes]]]:
         spec, model = self._spec, self._voters[voter].model
@@ -159,8 +159,12 @@ class BatchRounds:
 
     async def _read(self, upload: Upload, batch: Batch) -> None:
         async for line in self._apis[upload.voter].lines(batch):
-            position, seat = map(int, line["custom_id"].split("-"))
-            if position in self._written or (line.get("response") is None and batch.status == "cancelled"):
+            # A line that names no request of ours leaves its row unanswered, for the next round.
+            if not (name := isinstance(line, dict) and re.fullmatch(r"(\d+)-(\d+)", str(line.get("custom_id")))):
+                continue
+            position, seat = int(name[1]), int(name[2])
+            never_run = line.get("response") is None and batch.status == "cancelled"
+            if never_run or position in self._written or (position, seat) in self._final:
                 continue
             ballot = self._ballots.setdefault(position, {}).setdefault(seat, Outcome(position, Status.ERROR))
             answer, may_pass = self._answer(upload, line)
@@ -181,7 +185,7 @@ class BatchRounds:
             except ValueError:
                 status = 502
             else:
-                answer.mode, answer.usage.cost = upload.mode, answer.usage.cost and answer.usage.cost * DISCOUNT
+                answer.mode, answer.usage.cost = upload.mode, answer.usage.cost and answer.usage.cost * BATCH_DISCOUNT
                 return answer, False
         fault = fault_of(status, line.get("error") or response.get("body"), self._apis[upload.voter].key)
         dialect = self._dialects[upload.voter]
@@ -216,4 +220,4 @@ class BatchRounds:
 
     def _recorded(self) -> list[Upload]:
         store, folder = self._job.store, f"runs/{self._job.run_id}/batches"
-        return [Upload.model_validate_json(store.read(f"{folder}/{name}")) for name in store.names(folder)]
+        return [store.load(f"{folder}/{name}", Upload) for name in store.names(folder)]

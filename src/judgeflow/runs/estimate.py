@@ -1,13 +1,12 @@
 """What judging a snapshot is likely to cost, with no calls."""
 
-from judgeflow.endpoint.prices import cost_of, price_of
+from judgeflow.endpoint.prices import BYTES_PER_TOKEN, cost_of, price_of
 from judgeflow.judge.prompt import instructions
 from judgeflow.judge.protocol import Usage
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.store import Store
 from judgeflow.validate.snapshot import Snapshot
 
-BYTES_PER_TOKEN = 4
 EXPLAINED_REPLY_TOKENS = 120
 BARE_REPLY_TOKENS = 10
 

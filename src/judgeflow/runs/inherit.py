@@ -12,6 +12,7 @@ from judgeflow.judge.protocol import Status
 from judgeflow.runs.index import entries
 from judgeflow.runs.lookup import results_key
 from judgeflow.runs.parts import USAGE_COLUMNS, verdict_schema, write_part, written_positions
+from judgeflow.runs.results import RESULTS
 from judgeflow.runs.run import Run
 
 MOST_RUNS_SEARCHED = 50
@@ -37,7 +38,7 @@ def inherit_by_content(run: Run) -> None:
         wanted.setdefault(hashes[position], []).append(position)
     identity, taken = run.spec.identity, 0
     for run_id in [entry.run_id for entry in entries(run.store) if entry.judge == identity][:MOST_RUNS_SEARCHED]:
-        if not wanted or not run.store.exists(f"runs/{run_id}/summary.json"):
+        if not wanted or not {"summary.json", RESULTS} <= set(run.store.names(f"runs/{run_id}")):
             continue
         for table in _verdicts(run, run_id):
             judged = table.filter(_has_verdict(table))

@@ -11,7 +11,7 @@ import psutil
 from pydantic import BaseModel
 
 from judgeflow.errors import StoreError
-from judgeflow.store import Store, version_key
+from judgeflow.store import Damaged, Store, version_key
 
 BEAT_SECONDS = 30
 SILENT_SECONDS = 120
@@ -70,10 +70,10 @@ class Lease:
 
     def ended(self) -> Stop | None:
         """Why the owner is gone, or None while it works."""
-        with suppress(FileNotFoundError):
-            return Stop.model_validate_json(self._store.read(f"{self._key}.stop"))
-        with suppress(FileNotFoundError):
-            if self._is_alive(Owner.model_validate_json(self._store.read(self._key))):
+        with suppress(FileNotFoundError, Damaged):
+            return self._store.load(f"{self._key}.stop", Stop)
+        with suppress(FileNotFoundError, Damaged):
+            if self._is_alive(self._store.load(self._key, Owner)):
                 return None
         return Stop(status="interrupted", reason="Its process ended before the run did.")
 

@@ -1,8 +1,10 @@
 """Find and open the runs in a store."""
 
+import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from judgeflow.errors import InputError
@@ -10,7 +12,7 @@ from judgeflow.runs.index import Entry, digest, entries
 from judgeflow.runs.lease import Lease
 from judgeflow.runs.part_names import list_parts
 from judgeflow.runs.record import Manifest, RunSummary, Spend
-from judgeflow.store import Store
+from judgeflow.store import Damaged, Missing, Store
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -18,12 +20,15 @@ if TYPE_CHECKING:
 # Parts of another run, which users reach through that one.
 INNER_KINDS = {"agent_metric", "held_out"}
 
+log = logging.getLogger(__name__)
+
 
 def find_run(store: Store, name: str) -> str:
     """The id that `latest`, an id, or a unique start or end of one stands for."""
     known = entries(store)
     if name == "latest":
-        found = [entry.run_id for entry in _of_kind(known, None)][:1]
+        present = (entry.run_id for entry in _of_kind(known, None) if store.exists(f"runs/{entry.run_id}/run.json"))
+        found = list(islice(present, 1))
     else:
         found = [entry.run_id for entry in known if entry.run_id.startswith(name) or entry.run_id.endswith(name)]
     if not found:
@@ -39,23 +44,33 @@ def list_runs(
     """Newest first. Only the runs returned are opened."""
     wanted = name and digest(name)
     chosen = [entry.run_id for entry in _of_kind(entries(store), kind) if wanted in (None, entry.name_digest)]
+
+    def opened(run_id: str) -> RunSummary | None:
+        try:
+            return load_summary(store, run_id)
+        except Damaged as error:
+            log.warning("%s", error)
+        except Missing:
+            pass  # Its folder was deleted.
+        return None
+
     if store.is_local:
-        return [load_summary(store, run_id) for run_id in chosen[:limit]]
+        return list(islice(filter(None, map(opened, chosen)), limit))
     with ThreadPoolExecutor(16) as readers:
-        return list(readers.map(lambda run_id: load_summary(store, run_id), chosen[:limit]))
+        return list(filter(None, readers.map(opened, chosen[:limit])))
 
 
 def load_manifest(store: Store, run_id: str) -> Manifest:
     try:
-        return Manifest.model_validate_json(store.read(f"runs/{run_id}/run.json"))
+        return store.load(f"runs/{run_id}/run.json", Manifest)
     except FileNotFoundError:
-        raise InputError(f"{store.address('runs')} has no run {run_id}. See `judgeflow runs list`.") from None
+        raise Missing(f"{store.address('runs')} has no run {run_id}. See `judgeflow runs list`.") from None
 
 
 def load_summary(store: Store, run_id: str) -> RunSummary:
     """A finished run's summary, or how far an unfinished one has come."""
     with suppress(FileNotFoundError):
-        summary = RunSummary.model_validate_json(store.read(f"runs/{run_id}/summary.json"))
+        summary = store.load(f"runs/{run_id}/summary.json", RunSummary)
         # The store may have moved since.
         for attribute in ("results", "report"):
             if address := getattr(summary, attribute):

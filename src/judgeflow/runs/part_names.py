@@ -1,8 +1,11 @@
 """A part's name says which rows it spans and what they cost, so that most parts never need opening."""
 
+import re
 from typing import NamedTuple
 
 from judgeflow.store import Store
+
+_NAME = re.compile(r"(\d+)-(\d+)-(\d+)-(\d+)-(\d+)-(\d+)\.parquet")
 
 
 class Part(NamedTuple):
@@ -22,5 +25,5 @@ class Part(NamedTuple):
 
 
 def list_parts(store: Store, run_id: str) -> list[Part]:
-    names = store.names(f"runs/{run_id}/verdicts")
-    return sorted(Part(*map(int, name.removesuffix(".parquet").split("-"))) for name in names)
+    names = map(_NAME.fullmatch, store.names(f"runs/{run_id}/verdicts"))
+    return sorted(Part(*map(int, name.groups())) for name in names if name)

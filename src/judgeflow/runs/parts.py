@@ -58,7 +58,8 @@ def write_part(store: Store, run_id: str, verdicts: pa.Table) -> None:
 
 
 def read_part(store: Store, run_id: str, part: Part, columns: Sequence[str] | None = None) -> pa.Table:
-    return pq.ParquetFile(pa.BufferReader(store.read(part.key(run_id)))).read(columns, use_threads=False)
+    with store.open(part.key(run_id)) as file:
+        return pq.ParquetFile(pa.BufferReader(file.read())).read(columns, use_threads=False)
 
 
 def spanning(parts: Iterable[Part], start: int, stop: int) -> list[Part]:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
+from judgeflow.endpoint.prices import BATCH_DISCOUNT
 from judgeflow.errors import InputError, StoreError
 from judgeflow.judge.protocol import Outcome
 from judgeflow.judge.spec import JudgeSpec
@@ -105,6 +106,6 @@ def publish(run: Run, summary: RunSummary, extend: Extend | None = None) -> RunS
 def dry_run(store: Store, spec: JudgeSpec, snapshot: Snapshot, options: RunOptions, kind: str) -> RunSummary:
     usage = estimate(store, spec, snapshot)
     if options.batch and usage.cost:
-        usage.cost /= 2
+        usage.cost *= BATCH_DISCOUNT
     manifest = new_manifest(kind, spec.metric.name, spec, snapshot)
     return manifest.summary(run_id="", status="dry_run", usage=Spend(**asdict(usage)))

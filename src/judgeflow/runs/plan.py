@@ -120,7 +120,8 @@ def interrupted_twin(store: Store, wanted: Manifest) -> Manifest | None:
     """The latest run of the same judge on the same rows, if it was left unfinished not long ago."""
     alike = Entry.of(wanted)[1:]
     run_id = next((entry.run_id for entry in entries(store) if entry[1:] == alike), None)
-    if not run_id or store.exists(f"runs/{run_id}/summary.json") or not Lease.latest(store, run_id).ended():
+    files = store.names(f"runs/{run_id}") if run_id else []
+    if not run_id or "run.json" not in files or "summary.json" in files or not Lease.latest(store, run_id).ended():
         return None
     earlier, batch = load_manifest(store, run_id), wanted.details.get("batch")
     fresh_enough = datetime.now(UTC) - earlier.started_at < (BATCH_RESUMES_WITHIN if batch else RESUMES_WITHIN)
@@ -132,7 +133,7 @@ def interrupted_twin(store: Store, wanted: Manifest) -> Manifest | None:
 def _probe(store: Store, spec: JudgeSpec, earlier: Manifest) -> list[Outcome]:
     """Judge the next row, to learn which model answers now. Its verdict is kept either way."""
     assert earlier.snapshot
-    if not any(voter.endpoint for voter in spec.voters) or not list_parts(store, earlier.run_id):
+    if not any(voter.endpoint for voter in spec.all_voters) or not list_parts(store, earlier.run_id):
         return []
     rows, _ = next(Job(store, earlier.run_id, 0, spec, earlier.snapshot).pending(), ([], 0))
     # A student must not answer in the model's place.

@@ -89,7 +89,7 @@ class RunSummary(BaseModel):
     resumed: int = 0
     reused: int = 0
     tuned_rows: int = 0
-    """Labelled rows left out of the score because the prompt was tuned on them."""
+    """Labelled rows left out of the score because the judge was tuned or trained on them."""
     served_models: list[str] = []
     fingerprints: list[str] = []
     reply_modes: list[str] = []

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgeflow.judge.protocol import Status
-from judgeflow.judge.spec import STUDENT
 from judgeflow.judge.voting import SEPARATOR
+from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.parts import USAGE_COLUMNS
 from judgeflow.runs.record import RunSummary, Spend
@@ -24,16 +24,16 @@ log = logging.getLogger(__name__)
 
 
 def tally(run: Run) -> RunSummary:
-    metric = run.spec.metric
-    table = read_results(run.store, run.id, _SCORED + _DESCRIBED + (["content_hash"] if metric.tuned_on else []))
+    learnt = learnt_rows(run.store, run.spec)
+    table = read_results(run.store, run.id, _SCORED + _DESCRIBED + (["content_hash"] if len(learnt) else []))
     statuses = Counter({count["values"]: count["counts"] for count in pc.value_counts(table["status"]).to_pylist()})
     judged, not_applicable = statuses.pop(Status.OK, 0), statuses.pop(Status.NOT_APPLICABLE, 0)
 
     scored, tuned_rows = table, 0
-    if metric.tuned_on:
-        scored = table.filter(pc.invert(pc.is_in(table["content_hash"], pa.array(metric.tuned_on))))
+    if len(learnt):
+        scored = table.filter(pc.invert(pc.is_in(table["content_hash"], learnt)))
         tuned_rows = pc.count(table["label"]).as_py() - pc.count(scored["label"]).as_py()
-    scorecard = score_verdicts(metric.scale, scored.select(_SCORED))
+    scorecard = score_verdicts(run.spec.metric.scale, scored.select(_SCORED))
 
     summary = run.summary(
         status="incomplete" if statuses else "completed",
@@ -66,11 +66,9 @@ def _cautions(run: Run, summary: RunSummary) -> Iterator[str]:
 
         summary.details["cascade"], drift = cascade_details(run.store, spec, run.key(RESULTS))
         yield from drift
-    if spec.cascade or any(voter.model.startswith(STUDENT) for voter in spec.voters):
-        from judgeflow.student.seen_rows import seen_row_warnings
-
-        yield from seen_row_warnings(run.store, spec, run.key(RESULTS))
-    elif spec.voters and len(summary.served_models) > len(set(spec.voters)):
+    if summary.tuned_rows and not summary.score:
+        yield "There is no score: the judge has learnt from every labelled row. Test it on rows that it has not seen."
+    if not spec.cascade and 0 < len(set(spec.all_voters)) < len(summary.served_models):
         yield f"These verdicts come from several models: {', '.join(summary.served_models)}."
 
 

@@ -47,7 +47,7 @@ def facts(summary: RunSummary) -> list[tuple[str, str]]:
         kinds = ", ".join(f"{count:,} {status}" for status, count in summary.failures.items())
         lines.append(("Failed", f"{kinds}. {summary.failure_example or ''}".strip()))
     if summary.tuned_rows:
-        lines.append(("Left out", f"{counted(summary.tuned_rows, 'row')} that the prompt was tuned on"))
+        lines.append(("Left out", f"{counted(summary.tuned_rows, 'row')} that the judge was tuned or trained on"))
     if summary.model:
         served = [name for name in summary.served_models if name != summary.model]
         panel = f", {summary.judges} judges" if summary.judges > 1 else ""
