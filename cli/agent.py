@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from judgeflow.agent.options import NO_AGENT, AgentOptions
-from judgeflow.cli.common import Common, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, command_group, print_facts, print_json, print_table, say
 from judgeflow.errors import InputError
 from judgeflow.store import Store
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @app.command(sort_key=0)
 def run(
-    cases: str | None = None, /, *, options: Flags[AgentOptions | None] = None, common: Flags[Common] = Common()
+    cases: File | None = None, /, *, options: Flags[AgentOptions | None] = None, common: Flags[Common] = Common()
 ) -> int:
     """Run an agent on test cases, and find those that need attention.
 

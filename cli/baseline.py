@@ -1,12 +1,10 @@
 """judgeflow runs baseline"""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter, validators
 
 from judgeflow.cli.common import Common, Flags, print_json, print_table, say
 from judgeflow.errors import InputError, did_you_mean
+from judgeflow.options import Tolerance
 from judgeflow.store import Store
 
 
@@ -16,7 +14,7 @@ def baseline(
     *,
     name: str | None = None,
     export: Path | None = None,
-    max_failed: Annotated[float, Parameter(validator=validators.Number(gte=0, lte=1))] = 0.01,
+    options: Flags[Tolerance] = Tolerance(),
     common: Flags[Common] = Common(),
 ) -> None:
     """Make a run the baseline of its test. With no run, list the baselines.
@@ -24,10 +22,9 @@ def baseline(
     Example: judgeflow runs baseline latest --export grounded.baseline.parquet
 
     Args:
-        run: A run's id, the start or end of one, or latest.
+        run: A run's id, a unique start or end of one, or latest.
         name: The test, as a suite names it. Default: the run's own test, else its metric.
         export: Also write the baseline to this file, for a suite to name in CI.
-        max_failed: The share of the run's rows that may have no verdict.
     """
     from judgeflow.regress.baselines import baseline_name, find_baseline, list_baselines, require_fit, set_baseline
     from judgeflow.runs.lookup import find_run, load_manifest, load_summary
@@ -37,7 +34,7 @@ def baseline(
         raise InputError("A test's name has 1 to 80 characters.")
     if run:
         run_id = find_run(store, run)
-        require_fit(load_summary(store, run_id), max_failed)
+        require_fit(load_summary(store, run_id), options.max_failed)
         name = name or baseline_name(load_manifest(store, run_id))
     elif name and (found := find_baseline(store, name)):
         run_id = found.run_id

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from judgeflow.agent import cases
-from judgeflow.cli.common import Common, Flags, command_group, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, command_group, print_json, print_table, say
 from judgeflow.errors import InputError
 from judgeflow.runs.wording import counted
 from judgeflow.store import Store
@@ -44,7 +44,7 @@ def template(file: Path = Path("cases.csv"), /, *, common: Flags[Common] = Commo
 
 @app.command(sort_key=1)
 def add(
-    file: str,
+    file: File,
     /,
     *,
     sheet: str | None = None,

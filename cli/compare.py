@@ -75,10 +75,6 @@ def _cells(way: str, flip: Flip) -> list[object]:
 
 
 def _text(value: object) -> str:
-    return (
-        value
-        if isinstance(value, str)
-        else f"{value:.3g}"
-        if isinstance(value, float)
-        else json.dumps(value, ensure_ascii=False)
-    )
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from judgeflow.cli.common import Common, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import OUT, Common, File, Flags, command_group, print_facts, print_json, print_table, say
 from judgeflow.errors import InputError
 from judgeflow.options import DatasetOptions
 from judgeflow.read.saved import SavedDataset, dataset_versions, list_datasets, load_dataset
@@ -22,11 +22,11 @@ app = command_group("datasets", "Keep and label datasets by name.\n\nExample: ju
 
 @app.command(sort_key=0)
 def add(
-    file: str,
+    file: File,
     /,
     *,
     name: str | None = None,
-    metric: str | None = None,
+    metric: File | None = None,
     options: Flags[DatasetOptions] = DatasetOptions(),
     common: Flags[Common] = Common(),
 ) -> None:
@@ -99,10 +99,10 @@ def show(name: str, /, *, rows: int = 5, common: Flags[Common] = Common()) -> No
 @app.command(sort_key=3)
 def label(
     name: str,
-    file: str,
+    file: File,
     /,
     *,
-    metric: str | None = None,
+    metric: File | None = None,
     label: str | None = None,
     sheet: str | None = None,
     keep_label: Annotated[bool | None, Parameter(negative="--no-keep-label")] = None,
@@ -140,20 +140,20 @@ def label(
 
 
 @app.command(sort_key=4)
-def export(name: str, file: str | None = None, /, *, common: Flags[Common] = Common()) -> None:
+def export(name: str, /, out: Annotated[str | None, OUT] = None, *, common: Flags[Common] = Common()) -> None:
     """Write a saved dataset to a file.
 
-    Example: judgeflow datasets export support support.csv
+    Example: judgeflow datasets export support --out support.csv
 
     Args:
         name: A saved dataset, as NAME or NAME@VERSION.
-        file: A path or URL that ends in .csv, .jsonl or .parquet. Default: NAME@VERSION.csv.
+        out: A path or URL that ends in .csv, .jsonl or .parquet. Default: NAME@VERSION.csv.
     """
     from judgeflow.read.saving import export_dataset
 
     store = common.open_store()
     saved = load_dataset(store, name)
-    file = file or f"{saved.title}.csv"
+    file = out or f"{saved.title}.csv"
     export_dataset(store, saved, file)
     if common.as_json:
         print_json({"name": saved.name, "version": saved.version, "rows": saved.rows, "file": file})

@@ -3,18 +3,18 @@
 import shlex
 from typing import Any
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_table, say
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_table, say
 from judgeflow.cli.summary import show_runs
 from judgeflow.student.options import DistillOptions
 
 
 def distill(
-    metric: str,
+    metric: File,
     /,
     *,
     name: str,
-    train: str | None = None,
-    test: str | None = None,
+    train: File | None = None,
+    test: File | None = None,
     options: Flags[DistillOptions] = DistillOptions(),
     common: Flags[Common] = Common(),
 ) -> int:

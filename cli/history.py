@@ -4,16 +4,15 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_table, say
-from judgeflow.compare.wording import change_text
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
 from judgeflow.runs.wording import SCORE_NAMES, figure
 
 
 def history(
-    metric: str,
+    metric: File,
     /,
     *,
-    dataset: str | None = None,
+    dataset: File | None = None,
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 100,
     common: Flags[Common] = Common(),
 ) -> None:
@@ -27,6 +26,7 @@ def history(
         limit: The most runs to show, counting back from the latest.
     """
     from judgeflow.compare.history import history_of
+    from judgeflow.compare.wording import change_text
 
     found = history_of(metric, store=common.open_store(), dataset=dataset, limit=limit)
     if common.as_json:

@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 from cyclopts.validators import Number
 
-from judgeflow.cli.common import Common, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import OUT, Common, File, Flags, command_group, print_facts, print_json, print_table, say
 from judgeflow.errors import InputError
 from judgeflow.logs.options import DEFAULT_SAMPLE, LogsTestOptions, Scope, StreamOptions
 from judgeflow.logs.stream import Stream, find_stream, list_streams
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 @app.command(name="import", sort_key=0)
 def import_(
-    file: str, /, *more: str, options: Flags[StreamOptions] = StreamOptions(), common: Flags[Common] = Common()
+    file: File, /, *more: File, options: Flags[StreamOptions] = StreamOptions(), common: Flags[Common] = Common()
 ) -> int:
     """Import logs from OpenTelemetry, Jaeger, Langfuse, LangSmith, Galileo or OpenAI. A second import adds nothing.
 
@@ -54,9 +54,9 @@ def import_(
 
 @app.command(sort_key=1)
 def test(
-    metric: str,
+    metric: File,
     /,
-    *more: str,
+    *more: File,
     also: Annotated[list[str] | None, Parameter(name="--metric")] = None,
     options: Flags[LogsTestOptions] = LogsTestOptions(),
     common: Flags[Common] = Common(),
@@ -95,10 +95,10 @@ def test(
 
 @app.command(sort_key=2)
 def export(
-    metric: str | None = None,
+    metric: File | None = None,
     /,
     *,
-    out: Annotated[str, Parameter(alias="-o")] = "sample.csv",
+    out: Annotated[str, OUT] = "sample.csv",
     sample: Annotated[int, Parameter(validator=Number(gte=1))] = DEFAULT_SAMPLE,
     level: Level | None = None,
     shape: Shape | None = None,

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from rich.text import Text
 
 from judgeflow.cli.common import plain, print_json
+from judgeflow.cli.help_page import HelpPage
 from judgeflow.errors import JudgeflowError
 from judgeflow.progress import stderr
 from judgeflow.store import Store
@@ -48,6 +49,7 @@ def command_line(called: str | None = None) -> App:
         name="judgeflow",
         help="Find out whether an LLM judge can be trusted, and when that changes.\n\nExample: judgeflow demo",
         help_format="plaintext",
+        help_formatter=HelpPage(),
         version=lambda: version("judgeflow"),
         default_parameter=Parameter(negative=()),
         result_action="return_value",

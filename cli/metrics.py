@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from judgeflow.cli.common import Common, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, command_group, print_facts, print_json, print_table, say
 from judgeflow.metrics.catalogue import Entry, list_metrics
 from judgeflow.metrics.check import prompt_warnings
 from judgeflow.metrics.draft import Draft, write_draft
@@ -48,7 +48,7 @@ def list_(search: str = "", /, *, trainable: bool = False, common: Flags[Common]
 
 
 @app.command(sort_key=1)
-def show(metric: str, /, *, common: Flags[Common] = Common()) -> None:
+def show(metric: File, /, *, common: Flags[Common] = Common()) -> None:
     """Show a metric's definition and its past scores.
 
     Example: judgeflow metrics show faithfulness
@@ -119,7 +119,7 @@ def new(
 
 
 @app.command(sort_key=3)
-def save(metric: str, /, *, name: str | None = None, common: Flags[Common] = Common()) -> None:
+def save(metric: File, /, *, name: str | None = None, common: Flags[Common] = Common()) -> None:
     """Keep a metric in the store, as the next version of its name.
 
     Example: judgeflow metrics save polite.yaml
@@ -144,7 +144,7 @@ def save(metric: str, /, *, name: str | None = None, common: Flags[Common] = Com
 
 
 @app.command(sort_key=4)
-def check(metric: str, /, *, strict: bool = False, common: Flags[Common] = Common()) -> int:
+def check(metric: File, /, *, strict: bool = False, common: Flags[Common] = Common()) -> int:
     """Check that a metric loads, and look for weaknesses in its prompt.
 
     Example: judgeflow metrics check polite.yaml

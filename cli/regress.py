@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
 from judgeflow.cli.test import JUDGING_IMPORTS
 from judgeflow.errors import InputError
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def regress(
-    suite: str,
+    suite: File,
     /,
     *,
     only: list[str] | None = None,

@@ -6,8 +6,11 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from judgeflow.cli.common import Common, Flags, command_group, print_json, print_table, say
+from judgeflow.cli.baseline import baseline
+from judgeflow.cli.common import OUT, Common, Flags, command_group, print_json, print_table, say
+from judgeflow.cli.history import history
 from judgeflow.cli.summary import exit_code, print_summary, show_runs
+from judgeflow.cli.suspects import suspects
 from judgeflow.errors import InputError
 from judgeflow.options import RetryOptions
 from judgeflow.runs.lookup import find_run, list_runs, load_summary, results_key
@@ -15,14 +18,13 @@ from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import SCORE_NAMES, counted, figure
 
 app = command_group("runs", "List, show, export and retry runs.\n\nExample: judgeflow runs show latest")
-app.command("judgeflow.cli.history:history", name="history")
-app.command("judgeflow.cli.baseline:baseline", name="baseline")
-app.command("judgeflow.cli.suspects:suspects", name="suspects")
+for order, command in enumerate((history, baseline, suspects), start=4):
+    app.command(command, sort_key=order)
 
 log = logging.getLogger(__name__)
 
 
-@app.command(name="list")
+@app.command(name="list", sort_key=0)
 def list_(
     *,
     metric: str | None = None,
@@ -52,7 +54,7 @@ def list_(
         log.info("These are the newest %s; add --all for the rest.", limit)
 
 
-@app.command
+@app.command(sort_key=1)
 def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
     """Show a run's result.
 
@@ -82,15 +84,19 @@ def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
         from judgeflow.tune.record import TuneSummary
 
         print_tuning(TuneSummary.model_validate(summary.model_dump()))
+    elif summary.kind == "distill" and summary.report:
+        from judgeflow.cli.distill import print_card
+
+        print_card(summary.details["student"], [("Run", summary.run_id), ("Report", summary.report)])
     else:
         started = f"{summary.started_at.astimezone():%Y-%m-%d %H:%M} by {summary.started_by}"
         print_summary(summary, [("Started", started), *([("Parent", summary.parent)] if summary.parent else [])])
 
 
-@app.command
+@app.command(sort_key=2)
 def export(
     run: str = "latest",
-    out: Annotated[str | None, Parameter(name=("--out", "--output", "-o"))] = None,
+    out: Annotated[str | None, OUT] = None,
     *,
     common: Flags[Common] = Common(),
 ) -> None:
@@ -122,7 +128,7 @@ def export(
         say(f"Wrote {counted(written, 'row')} to {out}")
 
 
-@app.command
+@app.command(sort_key=3)
 def retry(
     run: str = "latest", /, *, options: Flags[RetryOptions] = RetryOptions(), common: Flags[Common] = Common()
 ) -> int:
@@ -150,7 +156,7 @@ def retry(
 
 def _row(run: RunSummary) -> list[object]:
     score = run.score
-    text = (
-        f"{SCORE_NAMES[score.name]} {figure(score.value)} ({figure(score.low)}–{figure(score.high)})" if score else ""
-    )
+    text = f"{SCORE_NAMES[score.name]} {figure(score.value)}" if score else ""
+    if score and score.low is not None:
+        text += f" ({figure(score.low)}–{figure(score.high)})"
     return [run.run_id, run.kind, run.name, run.model, run.status, f"{run.rows:,}", f"{run.failed:,}", text]

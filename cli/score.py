@@ -1,6 +1,6 @@
 """judgeflow score"""
 
-from judgeflow.cli.common import Common, Flags
+from judgeflow.cli.common import Common, File, Flags
 from judgeflow.cli.summary import exit_code, show_runs
 from judgeflow.errors import InputError
 from judgeflow.options import ScoreOptions
@@ -9,8 +9,8 @@ SCORING_IMPORTS = ["judgeflow.validate.expectations", "sklearn.metrics"]
 
 
 def score(
-    metric_or_run: str,
-    dataset: str | None = None,
+    metric_or_run: File,
+    dataset: File | None = None,
     /,
     *,
     values: str | None = None,

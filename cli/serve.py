@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter, validators
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_json, say
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, say
 from judgeflow.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def serve(
-    *suites: str,
+    *suites: File,
     port: Annotated[int | None, Parameter(validator=validators.Number(gte=0, lte=65535))] = None,
     common: Flags[Common] = Common(),
 ) -> None:
@@ -48,6 +48,7 @@ def serve(
             api_url = server.api_url
         elif port is not None:
             raise InputError(f"Prefect is set up to use {api_url}, so no server is started. Leave out --port.")
+        log.info("Starting, and checking the suites." if loaded else "Starting.")
         import_quickly(["judgeflow.flows.serve", "judgeflow.validate.dataset"])
 
         from judgeflow.flows.deployments import deployments_for

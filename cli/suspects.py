@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from judgeflow.cli.common import Common, Flags, print_json, print_table, say
+from judgeflow.cli.common import OUT, Common, Flags, print_json, print_table, say
 from judgeflow.runs.lookup import find_run
 from judgeflow.runs.wording import counted
 
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 def suspects(
     *runs: str,
     limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 20,
-    out: str | None = None,
+    out: Annotated[str | None, OUT] = None,
     common: Flags[Common] = Common(),
 ) -> None:
     """List the rows whose label is most likely wrong: those on which judges agree with each other against it.

@@ -2,7 +2,7 @@
 
 import logging
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
 from judgeflow.cli.test import JUDGING_IMPORTS
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def sweep(
-    metric: str, dataset: str, /, *, options: Flags[SweepOptions] = SweepOptions(), common: Flags[Common] = Common()
+    metric: File, dataset: File, /, *, options: Flags[SweepOptions] = SweepOptions(), common: Flags[Common] = Common()
 ) -> int:
     """Try several models, prompts and numbers of judges, and name the cheapest that is about as good as the best.
 

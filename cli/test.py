@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from judgeflow.cli.common import Common, Flags
+from judgeflow.cli.common import Common, File, Flags
 from judgeflow.cli.score import SCORING_IMPORTS
 from judgeflow.cli.summary import exit_code, show_runs
 from judgeflow.options import DatasetTestOptions
@@ -13,8 +13,8 @@ JUDGING_IMPORTS = [*SCORING_IMPORTS, "judgeflow.endpoint.chat"]
 
 
 def test(
-    metric: str,
-    dataset: str,
+    metric: File,
+    dataset: File,
     /,
     *,
     also: Annotated[list[str] | None, Parameter(name="--metric")] = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_json
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_json
 from judgeflow.flows.launch import import_quickly
 from judgeflow.judge.example import Example
 from judgeflow.options import JudgeOptions
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def try_metric(
-    metric: str,
+    metric: File,
     /,
     *,
     example: Annotated[Flags[Example], AS_TYPED] = Example(),

@@ -1,6 +1,6 @@
 """judgeflow tune"""
 
-from judgeflow.cli.common import Common, Flags, print_facts, print_json, say
+from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, say
 from judgeflow.cli.summary import exit_code
 from judgeflow.cli.test import JUDGING_IMPORTS
 from judgeflow.runs.lookup import load_summary
@@ -12,7 +12,7 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 
 
 def tune(
-    metric: str, dataset: str, /, *, options: Flags[TuneOptions] = TuneOptions(), common: Flags[Common] = Common()
+    metric: File, dataset: File, /, *, options: Flags[TuneOptions] = TuneOptions(), common: Flags[Common] = Common()
 ) -> int:
     """Improve a judge's prompt from its mistakes, and check the gain on rows that played no part.
 

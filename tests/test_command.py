@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
+from judgeflow.cli import common
 from judgeflow.cli.main import COMMANDS, command_line, run
 from judgeflow.runs.lookup import find_run
 from judgeflow.runs.run import start_run
@@ -25,6 +27,32 @@ def test_help_has_an_example_and_the_shared_flags(words, capsys):
     assert re.search(rf"Example:\s+judgeflow {' '.join(words)}", text)
     assert "--store" in text
     assert "--json" in text
+    assert not re.search(r"default: (False|\[\])", text)
+
+
+def test_a_long_list_of_flags_has_sections(capsys):
+    run(["test", "--help"])
+    assert re.search(r"─ Judge .*--model.*─ Dataset .*--map.*─ Endpoint .*--rpm", capsys.readouterr().out, re.DOTALL)
+
+
+def test_the_shell_completes_commands_flags_and_files():
+    Path("completion").write_text(command_line().generate_completion(shell="bash"))
+    Path("rows.csv").touch()
+    for line, offered in {"runs sh": "show", "test --dry": "--dry-run", "test m.yaml ro": "rows.csv"}.items():
+        typed = f"COMP_LINE='judgeflow {line}' COMP_POINT=${{#COMP_LINE}} COMP_CWORD={len(line.split())}"
+        script = f"source ./completion; COMP_WORDS=(judgeflow {line}); {typed}; _judgeflow; echo ${{COMPREPLY[*]}}"
+        assert subprocess.run(["bash", "-c", script], capture_output=True, text=True).stdout.strip() == offered
+
+
+@pytest.mark.parametrize("width", [30, 50, 70, 200])
+def test_a_narrow_terminal_splits_no_id_or_number(width, monkeypatch, capsys):
+    monkeypatch.setattr(common, "stdout", Console(force_terminal=True, color_system=None, width=width, height=25))
+    whole = ["20270102-131957-a7e325b7c", "gpt-5-mini", "1,250,000"]
+    common.print_table(["Run", "Judge", "Rows", "Note"], [[*whole, "some words " * 9]])
+    common.print_facts([("Cost", "some words " * 3 + "25,000 tokens")])
+    text = capsys.readouterr().out
+    assert {*whole, "25,000"} <= set(text.split())
+    assert max(map(len, text.splitlines())) <= width
 
 
 @pytest.mark.parametrize("words", ["--help", "runs list", "metrics list"])
