@@ -84,7 +84,7 @@ def test_an_unlabelled_run_shows_its_verdicts(page, store):
 
 def test_rows_that_shaped_the_prompt_are_set_apart(page, store):
     open_report(page, store, BOOLEAN.model_copy(update={"tuned_on": ["r10"]}), VALUES, LABELS)
-    page.get_by_role("button", name="Tuned on").click()
+    page.get_by_role("button", name="Tuned or trained on").click()
     assert listed_ids(page) == ["r10"]
 
 

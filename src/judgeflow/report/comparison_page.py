@@ -32,7 +32,7 @@ def comparison_page(store: Store, base: StoredRun, new: StoredRun, found: RunCom
         measure=MEASURE_NAMES[found.name],
         unit=unit(found),
         sentence=verdict_text(found),
-        prompt_diff=list(unified_diff(*map(_question, metrics), lineterm=""))[2:] if metrics else [],
+        prompt_diff=[*unified_diff(_question(metrics[0]), _question(metrics[1]), lineterm="")][2:] if metrics else [],
         rows=_flipped(store, base, new, found, metrics[-1] if metrics else None),
     )
 

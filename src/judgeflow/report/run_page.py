@@ -13,6 +13,7 @@ from judgeflow.report import verdicts
 from judgeflow.report.page import render
 from judgeflow.report.row_table import Column, Tab, row_table
 from judgeflow.report.verdicts import Standing
+from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.record import Manifest, RunSummary
 from judgeflow.store import Store
 
@@ -21,7 +22,7 @@ TABS = {
     Standing.FAILED: Tab("Failed", "failed", "warn"),
     Standing.AGREES: Tab("Agreements", "agrees", "good"),
     Standing.UNLABELLED: Tab("Not labelled", "judged"),
-    Standing.TUNED_ON: Tab("Tuned on", "tuned on"),
+    Standing.TUNED_ON: Tab("Tuned or trained on", "learnt"),
     Standing.NOT_APPLICABLE: Tab("Not applicable", "n/a"),
 }
 JSON_FIELDS = ("tools", "messages")
@@ -31,12 +32,14 @@ def run_page(store: Store, manifest: Manifest, summary: RunSummary, results_key:
     """Each key of `summary.details` that has a file in `templates/details/` adds that section to the page."""
     assert manifest.spec, "a run of one metric records its judge"
     metric, card = manifest.spec.metric, summary.scorecard
+    learnt = learnt_rows(store, manifest.spec) if metric.tuned_on or summary.tuned_rows else None
     with store.open(results_key) as file:
         results = pq.ParquetFile(file)
         present = results.schema_arrow.names
-        light = ["value", "label", "status", "confidence", *(["content_hash"] if metric.tuned_on else [])]
+        light = ["value", "label", "status", "confidence", *(["content_hash"] if learnt else [])]
         table = results.read([name for name in light if name in present], use_threads=False)
-        standing, gap = verdicts.standings(metric.scale, table, _tuned_on(metric, table))
+        left_out = np.asarray(pc.is_in(table["content_hash"], learnt)) if learnt else np.zeros(len(table), bool)
+        standing, gap = verdicts.standings(metric.scale, table, left_out)
         labelled = table["label"].null_count < len(table)
         columns = _columns(metric, labelled)
         details = [column for column in _details(manifest, metric, summary) if column.key in present]
@@ -66,12 +69,6 @@ def run_page(store: Store, manifest: Manifest, summary: RunSummary, results_key:
         distribution=verdicts.distribution(metric.scale, table["value"]),
         tolerance=verdicts.PERCENTAGE_TOLERANCE,
     )
-
-
-def _tuned_on(metric: Metric, table: pa.Table) -> Any:
-    if not metric.tuned_on:
-        return np.zeros(len(table), bool)
-    return np.asarray(pc.is_in(table["content_hash"], pa.array(metric.tuned_on)))
 
 
 def _confidence(metric: Metric, table: pa.Table) -> Any:

@@ -80,7 +80,9 @@ class RowTable {
       const lengths = style === "tag"
         ? this.tabs.map(({ tag }, tab) => (this.totals[tab] ? tag.length + 1 : 0))
         : this.data[key].slice(0, 500).map((value) => asText(value).length);
-      cell.style.width = `${Math.min(Math.max(title.length + 1, ...lengths), 16) * 7.5 + 20}px`;
+      // A long id must leave room for the texts.
+      const most = key === this.columns[0].key ? 10 : 16;
+      cell.style.width = `${Math.min(Math.max(title.length + 1, ...lengths), most) * 7.5 + 20}px`;
     }
     return cell;
   }
