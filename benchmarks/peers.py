@@ -4,10 +4,12 @@ KIT is the folder with mock_server.py, make_rows.py and peers/. The peers run th
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import urllib.request
 from collections.abc import Iterator
@@ -25,6 +27,7 @@ CALM = {"latency_ms": 0, "errors": 0, "garbage": 0, "rps": 0, "noise": 0}
 
 @dataclass
 class Timed:
+    code: int
     seconds: float
     largest_mib: float
     all_mib: float
@@ -66,10 +69,9 @@ class Bench:
         with tempfile.TemporaryFile("w+") as out:
             began = time.perf_counter()
             process = psutil.Popen(command, cwd=self.folder, stdout=out, stderr=subprocess.DEVNULL)
-            while True:
-                with suppress(psutil.TimeoutExpired):
-                    process.wait(0.2)
-                    break
+            ended = threading.Thread(target=process.communicate)
+            ended.start()
+            while ended.join(0.2) or ended.is_alive():
                 with suppress(psutil.Error):
                     sizes = [each.memory_info().rss for each in (process, *process.children(recursive=True))]
                     largest, everything = max(largest, *sizes), max(everything, sum(sizes))
@@ -80,10 +82,10 @@ class Bench:
                     process.kill()
             seconds = time.perf_counter() - began
             out.seek(0)
-            result = json.loads((out.read().splitlines() or ["{}"])[-1])
+            result = next((json.loads(line) for line in out if line.startswith("{")), {})
         # Each end is seen up to one look late, so one look is added to err on the slow side.
         busy = changes[-1] - changes[0] + 0.2 if changes else 0
-        return Timed(seconds, largest / 2**20, everything / 2**20, result, self.mock("stats"), busy)
+        return Timed(process.returncode, seconds, largest / 2**20, everything / 2**20, result, self.mock("stats"), busy)
 
     def median(self, command: list[str], runs: int = 5) -> float:
         return statistics.median(self.time(command).seconds for _ in range(runs))
@@ -170,6 +172,7 @@ def mock_endpoint(kit: Path) -> Iterator[str]:
 
 def main(kit: str, *names: str) -> None:
     with tempfile.TemporaryDirectory() as folder, mock_endpoint(Path(kit)) as url:
+        os.environ["XDG_STATE_HOME"] = folder
         bench = Bench(Path(kit).resolve(), Path(folder), url)
         # The first run creates Prefect's database.
         bench.time(bench.judgeflow(5))
