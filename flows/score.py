@@ -16,7 +16,7 @@ from judgeflow.runs.rescore import GIVEN, given_outcomes, present_source, relabe
 from judgeflow.runs.run import start_run
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
-from judgeflow.tasks.steps import snapshot_of
+from judgeflow.tasks.steps import ingest_task, snapshot_of, validate_task
 
 
 @flow(name="score-verdicts", flow_run_name=run_name("{values} in {dataset}"), persist_result=False)
@@ -63,8 +63,9 @@ def rescore_run(
         raise InputError("A run keeps its rows and their groups. Leave out --group and --limit.")
     reading = options.reading() if labels else {**parent.details.get("reading", {}), **options.reading()}
     if source := labels or present_source(kept, parent):
-        corrected = snapshot_of(source, spec.metric, DatasetOptions(**reading), kept, fields_required=False)
-        snapshot = relabel(kept, spec.metric, snapshot, corrected)
+        staged = ingest_task(source, spec.metric, DatasetOptions(**reading), kept, carry=(), fields_required=False)
+        corrected = validate_task(staged, spec.metric, kept)
+        snapshot = relabel(kept, spec.metric, snapshot, corrected, has_ids=bool(staged.id))
     check_gate(options, spec.metric, snapshot)
     with start_run(
         kept, kind="score", name=parent.name, spec=spec, snapshot=snapshot, parent=parent.run_id, details=parent.details

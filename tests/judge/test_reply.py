@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judgeflow.accents import composed
 from judgeflow.judge.reply import read_reply
 from judgeflow.metrics.scale import Scale
 
@@ -68,6 +69,7 @@ def test_one_clear_value_is_read(reply, scale, value):
         ("1. The answer cites the text.", RATING),
         ('{"value": NaN}', SHARE),
         ('{"value": 85}', SHARE),
+        pytest.param('{"value": ' + "[" * 1015 + "]" * 1015 + "}", BOOLEAN, id="deep"),
     ],
 )
 def test_anything_else_is_no_verdict(reply, scale):
@@ -79,6 +81,11 @@ def test_anything_else_is_no_verdict(reply, scale):
 def test_the_explanation_never_changes_the_value(explanation, value, wrapping):
     reply = wrapping.replace("{}", json.dumps({"explanation": explanation, "value": value}))
     assert read_reply(reply, BOOLEAN) == (value, explanation or None)
+
+
+def test_a_pile_of_accents_is_not_sorted():
+    pile = "a" + "\u0301\u0323" * 100
+    assert (composed(pile), composed("e\u0301")) == (pile, "\u00e9")
 
 
 PIECES = ["{", "}", '"value"', ":", "true", "relevant", "[", "]", '"', "3", "<think>", "</think>", "\n", ",", "\\ud800"]

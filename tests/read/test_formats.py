@@ -133,6 +133,29 @@ def test_a_tsv_pasted_from_a_spreadsheet_quotes_only_cells_with_line_breaks():
     assert [row["input"] for row in found] == ["def f():\n\treturn 1", 'a 5" disk']
 
 
+@pytest.mark.parametrize("text", ["a\tb\nc", "a\tb\nc\td", "x\t1\n2\ty", "a\tb\nc\td\te\nf\tg", "a\tb\n\tc", "a\tb"])
+@pytest.mark.parametrize("other", ["plain", "two\nlines"])
+@pytest.mark.parametrize("columns", [["input", "label"], ["id", "input", "label"], ["id", "label", "input"]])
+def test_a_tsv_cell_with_tabs_and_line_breaks_is_read_whole_or_refused(text, other, columns):
+    rows = [{"id": str(n), "input": cell, "label": "yes"} for n, cell in enumerate(["one", text, other, "four"])]
+    grid = [columns, *([row[name] for name in columns] for row in rows)]
+    refusal = ""
+    try:
+        assert [list(row.values()) for row in cells(file("t.tsv", delimited(grid, delimiter="\t")))] == grid[1:]
+    except InputError as error:
+        refusal = str(error)
+    assert not refusal or (other == "plain" and "row 3: the text between two double quotes" in refusal)
+
+
+def test_a_tsv_with_both_quoted_cells_and_stray_quotes_is_refused():
+    with pytest.raises(InputError, match="row 2: a cell opens with a double quote"):
+        cells(file("t.tsv", 'id\tinput\tlabel\n1\t"Hi" he said\tno\n2\t"a\tb\nc\nd"\tyes\n'))
+
+
+def test_stray_quotes_in_the_last_and_first_columns_swallow_no_rows():
+    assert len(cells(file("t.tsv", 'input\toutput\na\t"b\nc"\td\n'))) == 2
+
+
 def test_spaces_after_commas():
     assert cells(file("t.csv", 'input, output\nq, "a, b"\n')) == [{"input": "q", "output": "a, b"}]
 

@@ -62,6 +62,12 @@ def test_a_deleted_or_damaged_run_leaves_the_others_in_use(endpoint, store):
         len(latest.rows)
 
 
+def test_a_run_that_lost_its_summary_is_not_paid_for_again_under_its_old_results(endpoint, store):
+    first = run().run_id
+    store.delete(f"runs/{first}/summary.json")
+    assert run().run_id != first
+
+
 def test_reuse_passes_over_a_run_of_the_same_judge_that_has_no_results(endpoint, store):
     spec = load_manifest(store, run().run_id).spec
     with start_run(store, kind="tune", name="correct", spec=spec) as tuning:

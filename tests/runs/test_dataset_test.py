@@ -159,3 +159,13 @@ def test_the_export_keeps_text_as_text(cli, endpoint):
     rows = list(csv.DictReader(io.StringIO(cli("runs", "export").out)))
     assert [row["explanation"] for row in rows] == ["'" + '=HYPERLINK("x")\nline two'] * 3
     assert cli("runs", "export", "latest", "--out", "out.csv", "--json").json["rows"] == 3
+
+
+def test_corrections_must_name_their_rows_and_are_not_taken_for_a_small_dataset(cli, endpoint):
+    cli(*write_sample(30))
+    Path("unnamed.csv").write_text("label\ntrue\n")
+    assert "does not say which rows" in cli("score", "latest", "unnamed.csv").err
+    Path("named.csv").write_text("id,label\nr0,true\n")
+    said = cli("score", "latest", "named.csv").err
+    assert "changes 1 label." in said
+    assert "too small" not in said

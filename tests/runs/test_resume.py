@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import Counter
 from datetime import timedelta
@@ -125,6 +126,33 @@ def test_after_a_signal_the_same_command_judges_every_row_once(cli, endpoint, st
     assert "Resuming" in again.err
     assert (again.json["judged"], again.json["score"]["value"]) == (300, 1)
     assert list(answered_rows(endpoint).values()) == [1] * 150
+
+
+def test_ctrl_c_in_python_keeps_the_verdicts_and_stops_the_calls(endpoint, store):
+    async def reply(call):
+        if call.count == 60:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        await asyncio.sleep(600 if call.count >= 60 else 0)
+        return truthful(call)
+
+    endpoint.reply = reply
+    with pytest.raises(KeyboardInterrupt):
+        judgeflow.test(CORRECT, pd.DataFrame(sample_rows(9000)), model="judge", concurrency=1)
+    until(lambda: not endpoint.in_flight)
+    (run,) = list_runs(store)
+    assert (run.status, run.judged, len(endpoint.calls)) == ("interrupted", 59, 60)
+
+
+def test_a_composite_does_not_resume_on_another_served_model(endpoint, store):
+    write_sample(1)
+    Path("same.py").write_text("def same(correct):\n    return correct\n")
+    Path("same.yaml").write_text("output: boolean\nscorer: same:same\ninputs: [correct.yaml]\n")
+    endpoint.reply = lambda call: truthful(call) if call.count <= 10 else error(402, "No credit.")
+    with pytest.raises(InputError, match="no quota"):
+        judgeflow.test("same.yaml", ROWS.head(20), model="judge", concurrency=1)
+    assert list_runs(store)[0].judged == 10
+    endpoint.reply, endpoint.model = truthful, "mock-v2"
+    assert judgeflow.test("same.yaml", ROWS.head(20), model="judge").summary.served_models == ["mock-v2"]
 
 
 def test_a_run_has_one_owner(store):

@@ -78,8 +78,11 @@ def _one_value(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _verdict(found: dict[str, Any], scale: Scale) -> tuple[Value, str | None]:
     explanation = found.get("explanation")
-    # JSON can spell half a surrogate pair, which Parquet cannot hold.
-    return scale.parse(found["value"]), str(explanation).encode(errors="replace").decode() if explanation else None
+    try:
+        # JSON can spell half a surrogate pair, which Parquet cannot hold.
+        return scale.parse(found["value"]), str(explanation).encode(errors="replace").decode() if explanation else None
+    except RecursionError:
+        raise ValueError("the reply is nested too deeply") from None
 
 
 def _bare_verdict(text: str, scale: Scale) -> tuple[Value, str | None]:

@@ -1,8 +1,7 @@
 """CSV and TSV, whatever the separator, with or without quoting."""
 
 import csv
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -12,11 +11,10 @@ from judgeflow.read.files import File
 from judgeflow.read.grid import HEAD_ROWS, Header, Line, filled, find_header, grid_source
 from judgeflow.read.limits import MAX_CELL_BYTES, size_in_words
 from judgeflow.read.table import Source
+from judgeflow.read.tabs import tabs_are_quoted
 
 SEPARATORS = (",", "\t", ";", "|")
 _HEAD_CHARACTERS = 2**20
-_BREAK = re.compile(r"[\t\r\n]")
-_QUOTED_CELL = re.compile(r'"(?:[^"]|"")*+"')
 
 # The limit is the process's, so it is only ever raised.
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_BYTES))
@@ -32,7 +30,7 @@ def read_delimited(file: File, expected: Sequence[str]) -> Source:
     header = fits[separator][1]
     dialect: dict[str, Any] = {"delimiter": separator}
     if separator == "\t":
-        dialect["quoting"] = csv.QUOTE_MINIMAL if _tabs_are_quoted(file, header) else csv.QUOTE_NONE
+        dialect["quoting"] = csv.QUOTE_MINIMAL if tabs_are_quoted(file, header) else csv.QUOTE_NONE
     elif len(header.names) > 1 and all(name.startswith(" ") for name in header.names[1:] if name):
         dialect["skipinitialspace"] = True
     return grid_source(file.name, lambda: _lines(file, dialect), expected)
@@ -58,48 +56,6 @@ def _fit(head: list[str], separator: str, expected: Sequence[str]) -> tuple[tupl
     header = find_header(rows, expected)
     even = sum(len(row) == len(header.names) for row in rows) / len(rows)
     return (header.recognised, even if len(header.names) > 1 else 0.5), header
-
-
-def _tabs_are_quoted(file: File, header: Header) -> bool:
-    """Spreadsheets quote cells in TSV and most programs do not, so a quote may be syntax or text.
-
-    They are syntax if the header has them, if each is well placed, or if rows would be torn without them.
-    """
-    tabs, seen = len(header.names) - 1, 0
-    well_placed, rows_are_lines = True, tabs > 0
-    for line in file.lines():
-        if line.strip() and (seen := seen + 1) >= header.first:
-            if seen == header.first and line.startswith('"') and '"\t"' in line:
-                return True
-            rows_are_lines = rows_are_lines and line.count("\t") == tabs
-            if well_placed and '"' in line:
-                cells = line.rstrip("\r\n").split("\t")
-                well_placed = all(_QUOTED_CELL.fullmatch(cell) for cell in cells if '"' in cell)
-    return well_placed or (not rows_are_lines and _quotes_hold_breaks(file.lines(), tabs))
-
-
-def _quotes_hold_breaks(lines: Iterable[str], tabs: int) -> bool:
-    found = False
-    try:
-        for cells in csv.reader(lines, delimiter="\t", strict=True):
-            if any(map(_BREAK.search, cells)):
-                found = True
-                if _swallowed_rows(cells, tabs):
-                    return False
-    except csv.Error:
-        return False
-    return found
-
-
-def _swallowed_rows(cells: list[str], tabs: int) -> bool:
-    """Whether two stray quotes have paired up: each line between them looks like a row, and not like indented text."""
-    lines = [line for line in re.split(r"[\r\n]", "\t".join(cells)) if line.strip()]
-    return (
-        len(lines) > 1
-        and any("\t" in cell for cell in cells)
-        and all(max(tabs - 1, 1) <= line.count("\t") <= tabs for line in lines)
-        and not any(line.startswith("\t") for line in lines[1:])
-    )
 
 
 def _lines(file: File, dialect: dict[str, Any]) -> Iterator[Line]:

@@ -34,15 +34,15 @@ def read_parquet(name: str, opened: Callable[[], AbstractContextManager[IO[bytes
     return _source(name, names, slices)
 
 
-def read_arrow(table: pa.Table, name: str = "the table") -> Source:
+def read_arrow(table: pa.Table) -> Source:
     def slices() -> Iterator[_Slice]:
         size = _rows_that_fit(table)
         return ((first, _columns_of(table.slice(first, size))) for first in range(0, table.num_rows, size))
 
-    return _source(name, table.column_names, slices)
+    return _source("the table", table.column_names, slices)
 
 
-def read_frame(frame: "pd.DataFrame", name: str = "the DataFrame") -> Source:
+def read_frame(frame: "pd.DataFrame") -> Source:
     """An index counts as a column if it has a name."""
     if named := [level for level in frame.index.names if level is not None and level not in frame.columns]:
         frame = frame.reset_index(named)
@@ -61,7 +61,7 @@ def read_frame(frame: "pd.DataFrame", name: str = "the DataFrame") -> Source:
         return ((first, columns_of(frame.iloc[first : first + size])) for first in range(0, len(frame), size))
 
     names = [".".join(map(str, filter(None, key))) if isinstance(key, tuple) else str(key) for key in frame.columns]
-    return _source(name, names, slices)
+    return _source("the DataFrame", names, slices)
 
 
 def _source(name: str, names: list[str], slices: Callable[[], Iterator[_Slice]]) -> Source:

@@ -47,7 +47,7 @@ def add_dataset(
     if source.header_is_guessed:
         log.warning("%s: taking %s as the header. If that is data, use --map.", source.name, listed(source.columns, 4))
     if metric:
-        named[f"label.{metric}"] = named.pop("label", None) or find_column(source.columns, *LABEL_COLUMNS) or "label"
+        named[f"label.{metric}"] = named.pop("label", "") or find_column(source.columns, *LABEL_COLUMNS) or "label"
     layout = _layout(source, named)
 
     def renamed(before: SavedDataset | None) -> Iterator[pa.Table]:

@@ -24,6 +24,7 @@ from judgeflow.runs.lookup import load_manifest
 from judgeflow.runs.part_names import list_parts
 from judgeflow.runs.parts import read_part, verdict_table, write_part
 from judgeflow.runs.record import Manifest
+from judgeflow.runs.results import RESULTS
 from judgeflow.runs.run import Run, new_manifest, start_run, take_over
 from judgeflow.store import Store
 from judgeflow.validate.snapshot import Snapshot
@@ -123,6 +124,9 @@ def interrupted_twin(store: Store, wanted: Manifest) -> Manifest | None:
     files = store.names(f"runs/{run_id}") if run_id else []
     if not run_id or "run.json" not in files or "summary.json" in files or not Lease.latest(store, run_id).ended():
         return None
+    # Its parts went when it finished, so its summary has been deleted since.
+    if RESULTS in files and "verdicts" not in files:
+        return None
     earlier, batch = load_manifest(store, run_id), wanted.details.get("batch")
     fresh_enough = datetime.now(UTC) - earlier.started_at < (BATCH_RESUMES_WITHIN if batch else RESUMES_WITHIN)
     return (
@@ -136,14 +140,18 @@ def _probe(store: Store, spec: JudgeSpec, earlier: Manifest) -> list[Outcome]:
     if not any(voter.endpoint for voter in spec.all_voters) or not list_parts(store, earlier.run_id):
         return []
     rows, _ = next(Job(store, earlier.run_id, 0, spec, earlier.snapshot).pending(), ([], 0))
-    # A student must not answer in the model's place.
-    judge = build_judge(spec.model_copy(update={"cascade": None}), store)
+    judge = build_judge(_without_cascade(spec), store)
     probes: list[Outcome] = []
     for row in rows[:PROBES]:
         probes += loop.run(judge_all(judge, [row]))
         if probes[-1].served_model:
             break
     return probes
+
+
+def _without_cascade(spec: JudgeSpec) -> JudgeSpec:
+    """A student must not answer in the model's place."""
+    return spec.model_copy(update={"cascade": None, "parts": tuple(map(_without_cascade, spec.parts))})
 
 
 def _same_model(store: Store, earlier: Manifest, probes: list[Outcome]) -> bool:

@@ -15,6 +15,7 @@ from judgeflow.read.files import File
 from judgeflow.read.saved import find_dataset
 from judgeflow.read.stored import store_tables
 from judgeflow.runs.record import Manifest
+from judgeflow.runs.wording import counted
 from judgeflow.store import Store
 from judgeflow.validate.snapshot import Snapshot, snapshot_key
 
@@ -53,7 +54,7 @@ def present_source(store: Store, manifest: Manifest) -> str | None:
     return None
 
 
-def relabel(store: Store, metric: Metric, judged: Snapshot, labels: Snapshot) -> Snapshot:
+def relabel(store: Store, metric: Metric, judged: Snapshot, labels: Snapshot, *, has_ids: bool) -> Snapshot:
     """The judged rows with the labels of another table. A row that it lacks keeps its label.
 
     Rows match by id. Where the table has the judged text too, that must match, whatever the ids have become.
@@ -64,6 +65,8 @@ def relabel(store: Store, metric: Metric, judged: Snapshot, labels: Snapshot) ->
     by_id = dict(zip(new["row_id"], zip(new["content_hash"], new["label"], strict=True), strict=True))
     by_content = dict(zip(new["content_hash"], new["label"], strict=True))
     by_text = _has_text(store, metric, labels) and _has_text(store, metric, judged)
+    if not (has_ids or by_text or labels.rows == judged.rows):
+        raise InputError(f"{labels.source} does not say which rows it labels. Add a column named id or row_id.")
     matched = changed = labelled = 0
 
     def relabelled() -> Iterator[pa.Table]:
@@ -82,7 +85,8 @@ def relabel(store: Store, metric: Metric, judged: Snapshot, labels: Snapshot) ->
             raise InputError(f"No row of {labels.source} is in the run. Give its ids in a column named id or row_id.")
 
     content = store_tables(store, relabelled(), snapshot_key, ("position", *metric.fields))
-    log.info("%s matches %s of the run's %s rows, and changes %s labels.", labels.source, matched, judged.rows, changed)
+    rows, changes = counted(judged.rows, "row"), counted(changed, "label")
+    log.info("%s matches %s of the run's %s, and changes %s.", labels.source, f"{matched:,}", rows, changes)
     return judged.model_copy(update={"hash": content, "labelled": labelled, "warnings": []})
 
 

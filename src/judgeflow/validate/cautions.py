@@ -31,7 +31,8 @@ def cautions(staged: Staged, metric: Metric, rows: pa.Table) -> Iterator[str]:
             yield _nothing_labelled(staged, staged.label, metric)
         return
     yield from _conflicts(staged, labelled, metric.scale)
-    if not metric.scale.is_numeric:
+    # A table of labels alone corrects a few rows of a run, so its classes are not the run's.
+    if not metric.scale.is_numeric and (staged.fields_required or staged.carried):
         yield from _small_classes(labelled["label"], metric.scale)
 
 

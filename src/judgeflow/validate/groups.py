@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Sequence
-from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from judgeflow.accents import composed
 
 FEWEST_GROUPS = 10
 _LONGEST_KEY = 40
@@ -20,7 +21,7 @@ def group_keys(cells: Sequence[str | None]) -> list[str]:
     """A key ignores outer spaces, line endings and how accents are stored. A long cell's key is a hash."""
     return [
         text if len(text) <= _LONGEST_KEY else hashlib.sha256(text.encode()).hexdigest()[:20]
-        for text in (normalize("NFC", (cell or "").strip().replace("\r", "")) for cell in cells)
+        for text in (composed((cell or "").strip().replace("\r", "")) for cell in cells)
     ]
 
 
