@@ -20,26 +20,13 @@ from contextlib import chdir
 from functools import cache
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.agent.planted import MALFORMED, SEARCH, act
+
 LATENCY = 0.5
-SEARCH = {
-    "name": "search",
-    "parameters": {
-        "type": "object",
-        "properties": {"query": {"type": "string"}, "limit": {"type": "integer"}, "in": {"enum": ["web", "news"]}},
-        "required": ["query"],
-    },
-}
-CALLS = {
-    "unknown tool": ("browse", {"query": "q"}),
-    "unknown parameter": ("search", {"query": "q", "colour": "red"}),
-    "missing parameter": ("search", {}),
-    "wrong type": ("search", {"query": "q", "limit": "five"}),
-    "bad enum": ("search", {"query": "q", "in": "books"}),
-    "unreadable arguments": ("search", '{"query": "q'),
-}
+FAILURES = {"raises": "error", "hangs": "timeout", "exits": "error", "nothing": "bad_answer"}
 # Each planted fault, and the flag that it must get.
-PLANTED = {"raises": "error", "hangs": "timeout", "exits": "error", "nonsense": "bad_answer"}
-PLANTED |= {**dict.fromkeys(CALLS, "tool_accuracy"), "wrong answer": "correctness"}
+PLANTED = {**FAILURES, **dict.fromkeys(MALFORMED, "tool_accuracy"), "wrong answer": "correctness"}
 BFCL_KINDS = {"unknown_function": "unknown tool", "missing_required": "missing parameter"}
 
 
@@ -54,17 +41,10 @@ def known():
 
 
 def planted_agent(prompt):
-    match fault := fault_in(prompt):
-        case "raises":
-            raise ConnectionError("The search index is down.")
-        case "hangs":
-            time.sleep(3600)
-        case "exits":
-            os._exit(1)
-        case "nonsense":
-            return 42
+    if (fault := fault_in(prompt)) in FAILURES:
+        return act(fault)
     right = known()[" ".join(prompt.split())]
-    name, arguments = CALLS.get(fault, ("search", {"query": prompt}))
+    name, arguments = MALFORMED.get(fault, ("search", {"query": prompt}))
     return {
         "output": "Nobody knows." if fault == "wrong answer" else right,
         "documents": [f"The answer is {right}."],
@@ -124,7 +104,7 @@ def planted(data, judge):
     right = Counter(
         fault
         for fault, row in zip(faults, rows, strict=True)
-        if row["flags"] == PLANTED.get(fault) and (fault not in CALLS or fault in row["reasons"])
+        if row["flags"] == PLANTED.get(fault) and (fault not in MALFORMED or fault.replace("_", " ") in row["reasons"])
     )
     print({key: summary[key] for key in ("cases", "passed", "failed", "needs_attention")})
     for fault, count in Counter(faults).most_common():
@@ -180,7 +160,6 @@ def scale(data, judge):
 
 
 def main():
-    sys.path.insert(0, str(Path(__file__).parents[1]))
     from tests.mock_endpoint import MockEndpoint
 
     parts = {part.__name__: part for part in (planted, schema, speed, scale)}

@@ -9,6 +9,8 @@ import pytest
 
 from tests.mock_endpoint import verdict
 
+NO_CODE_METRICS = "--skip=tool_accuracy", "--skip=expected_tools", "--skip=message_completion"
+
 
 class AgentServer(ThreadingHTTPServer):
     """`reply(body)` gives JSON, or (status, JSON or bytes, headers), or None to drop the connection."""
@@ -57,12 +59,15 @@ def judge(endpoint):
 
 @pytest.fixture
 def evaluate(cli, tmp_path):
-    """Run `planted.answer` on prompts, or on `prompt,answer,tools` lines."""
+    """Run `planted.answer` on prompts, or on `prompt,answer,tools` lines.
+
+    Each code metric starts a process, so they run only for the tests that ask for them.
+    """
     shutil.copy(Path(__file__).with_name("planted.py"), tmp_path)
 
-    def evaluate(lines, *flags, agent=("--agent", "planted:answer")):
+    def evaluate(lines, *flags, agent=("--agent", "planted:answer"), code_metrics=False):
         rows = (line if "," in line else f"{line},SECRET," for line in lines)
         Path("cases.csv").write_text("\n".join(["Prompt,Answer,Expected tools", *rows]))
-        return cli("agent", "run", "cases.csv", *agent, "--json", *flags)
+        return cli("agent", "run", "cases.csv", *agent, "--json", *flags, *(() if code_metrics else NO_CODE_METRICS))
 
     return evaluate

@@ -14,22 +14,25 @@ SEARCH = {
         "required": ["query"],
     },
 }
-CALLS = {
-    "tool": ("search", {"query": "q"}),
+MALFORMED = {
     "unknown_tool": ("browse", {"query": "q"}),
     "unknown_parameter": ("search", {"query": "q", "colour": "red"}),
     "missing_parameter": ("search", {}),
     "wrong_type": ("search", {"query": "q", "limit": "five"}),
     "bad_enum": ("search", {"query": "q", "in": "books"}),
     "unreadable_arguments": ("search", "{'query': 'q'}"),
-    "irrelevant_tool": ("search", {"query": "BAD"}),
 }
+CALLS = {**MALFORMED, "tool": ("search", {"query": "q"}), "irrelevant_tool": ("search", {"query": "BAD"})}
 
 
 def answer(prompt):
     with open("calls.log", "a") as log:
         log.write(f"{prompt}\n")
     print("Agents print things.")
+    return act(prompt)
+
+
+def act(prompt):
     match what := prompt.split()[0]:
         case "raises":
             raise KeyError("planted")

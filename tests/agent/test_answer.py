@@ -116,6 +116,20 @@ def test_failed_messages_are_counted(result, failed):
     assert message_completion(answer.messages)["explanation"].startswith(f"{3 - failed} succeeded, {failed} failed.")
 
 
+def test_an_error_that_the_agent_reports_is_never_a_clean_pass():
+    for reply in {"error": "down"}, {"error": "down", "tool_calls": [{"name": "weather", "arguments": {}}]}:
+        with pytest.raises(CallFailed) as raised:
+            read(reply)
+        assert (raised.value.failure.kind, str(raised.value)) == ("error", "The agent reported an error: down")
+    answer = read({"output": "Sorry.", "error": "down"})
+    assert message_completion(answer.messages) == {"value": 0, "explanation": "0 succeeded, 1 failed. assistant: down"}
+
+
+def test_an_output_that_repeats_a_tools_result_is_still_the_last_message():
+    answer = read({"output": "25 C", "tool_calls": [{"name": "weather", "arguments": {}, "result": "25 C"}]})
+    assert answer.messages[-1] == {"role": "assistant", "content": "25 C"}
+
+
 def test_a_reply_cut_off_is_a_failed_message():
     answer = read({"choices": [{"message": {"role": "assistant", "content": "It is"}, "finish_reason": "length"}]})
     assert answer.output == "It is"

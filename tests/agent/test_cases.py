@@ -90,6 +90,12 @@ def test_uploads_at_the_same_time_are_all_kept(store):
     assert len(cases.stored_cases(store)) == 8
 
 
+def test_a_damaged_library_is_named_as_such(store):
+    store.add_version("cases/library", lambda _: b"not gzip", ".json.gz")
+    with pytest.raises(InputError, match="damaged"):
+        cases.stored_cases(store)
+
+
 def test_sorting_and_search(read, store):
     old = read("Prompt,Answer\nbanana,yellow\nCherry,red\n")
     cases.add_cases(store, old)

@@ -10,9 +10,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from tests.agent.conftest import NO_CODE_METRICS
+from tests.agent.planted import MALFORMED
 from tests.mock_endpoint import error, verdict
-
-MALFORMED = ["unknown_tool", "unknown_parameter", "missing_parameter", "wrong_type", "bad_enum", "unreadable_arguments"]
 
 
 def rows_of(summary):
@@ -33,7 +33,9 @@ def test_every_planted_fault_lands_in_its_group_and_no_good_case_does(evaluate, 
         "tool_error": "message_completion",
     }
     good = ["plain", "documents", "tool,x,search", "no answer expected,,"]
-    ended = evaluate([*failures, *flags, "lazy,x,search", *good], "--model", "j", "--agent-timeout", 2)
+    ended = evaluate(
+        [*failures, *flags, "lazy,x,search", *good], "--model", "j", "--agent-timeout", 2, code_metrics=True
+    )
     flags["lazy"] = "expected_tools"
 
     summary, rows = ended.json, rows_of(ended.json)
@@ -70,7 +72,8 @@ def test_a_judges_failure_is_not_the_agents_and_answers_can_be_judged_again(eval
     assert (first["unjudged"], rows_of(first)["hard"]["ok"]) == (1, None)
 
     judge.reply = working
-    ended = cli("agent", "run", "--answers", "latest", "--model", "j", "--threshold", "correctness=95%", "--json")
+    flags = "--model", "j", "--threshold", "correctness=95%", "--json", *NO_CODE_METRICS
+    ended = cli("agent", "run", "--answers", "latest", *flags)
     again = ended.json
     assert (ended.code, again["parent"], again["unjudged"], again["needs_attention"]) == (1, first["run_id"], 0, 2)
     assert calls() == {"plain": 1, "hard": 1}
@@ -86,6 +89,7 @@ def test_repeats_show_flaky_cases_and_the_gate_is_a_share(evaluate):
         "50%",
         "--agent-concurrency",
         1,
+        code_metrics=True,
     )
     summary = ended.json
     assert (ended.code, summary["passed"], summary["failed"]) == (0, 2, 2)
@@ -117,6 +121,7 @@ def test_stored_cases_run_as_a_snapshot(evaluate, cli):
     cli("cases", "add", "cases.csv")
     cli("cases", "select", "--search", "plain")
     flags = "agent", "run", "--agent", "planted:answer", "--no-judge", "--agent-concurrency", 1, "--json"
+    flags += NO_CODE_METRICS
     assert cli(*flags).json["cases"] == 1
     listed = cli("cases", "list", "--sort", "last-run", "--json").json
     assert [(case["prompt"], case["last_result"]) for case in listed] == [
@@ -139,6 +144,8 @@ def test_stored_cases_run_as_a_snapshot(evaluate, cli):
         ("", "Name the agent"),
         ("--agent planted:answer --model j --threshold corectness=0.8", "Did you mean 'correctness'"),
         ("--agent planted:answer --model j --threshold correctness=80", "from 0 to 1"),
+        ("--agent planted:answer --no-judge --threshold correctness=0.8", "--no-judge leaves correctness out"),
+        ("--answers latest --no-judge --agent-folder bots", "where to find an --agent"),
         ("--agent planted:answer --no-judge --all", "either a file or --all"),
     ],
 )
@@ -190,7 +197,7 @@ def test_a_killed_run_shows_as_an_error_loses_no_answer_and_repeats_no_call(eval
     prompts = ["plain 1", "plain 2", "hangs", "plain 3"]
     Path("cases.csv").write_text("\n".join(["Prompt,Answer", *(f"{prompt},SECRET" for prompt in prompts)]))
     command = ["agent", "run", "cases.csv", "--agent", "planted:answer", "--no-judge", "--agent-concurrency", "1"]
-    with subprocess.Popen([Path(sys.executable).with_name("judgeflow"), *command]) as process:
+    with subprocess.Popen([Path(sys.executable).with_name("judgeflow"), *command, *NO_CODE_METRICS]) as process:
         try:
             while "hangs" not in calls() and process.poll() is None:
                 time.sleep(0.05)
@@ -199,11 +206,15 @@ def test_a_killed_run_shows_as_an_error_loses_no_answer_and_repeats_no_call(eval
             process.kill()
     assert " Error " in cli("agent", "list").out
 
+    part = cli("agent", "run", "--answers", "latest", "--no-judge", "--max-attention", 1, "--json", *NO_CODE_METRICS)
+    assert (part.code, part.json["status"], part.json["cases"], part.json["unasked"]) == (3, "incomplete", 3, 1)
+
     summary = evaluate(prompts, "--no-judge").json
     assert (summary["passed"], summary["failures"]) == (3, {"interrupted": 1})
     assert calls() == dict.fromkeys(prompts, 1)
     assert [(run["status"], run["cases"]) for run in cli("agent", "list", "--json").json] == [
         ("completed", 4),
+        ("incomplete", 3),
         ("interrupted", 4),
     ]
 
@@ -218,6 +229,6 @@ def test_two_evaluations_compare_by_case_although_the_answers_differ(evaluate, a
 
 
 def test_the_store_may_be_a_bucket(evaluate, cli, s3):
-    first = evaluate(["plain", "wrong_type", "raises"], "--no-judge", "--store", s3).json
+    first = evaluate(["plain", "wrong_type", "raises"], "--no-judge", "--store", s3, code_metrics=True).json
     again = cli("agent", "run", "--answers", first["run_id"], "--no-judge", "--store", s3, "--json").json
     assert (first["needs_attention"], again["needs_attention"], again["cases"]) == (2, 2, 3)

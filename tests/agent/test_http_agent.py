@@ -91,6 +91,20 @@ def test_a_wrong_key_or_address_is_no_fault_of_a_case(agent_server, monkeypatch,
     assert [call["path"] for call in agent_server.calls] == ["/", "/"]
 
 
+def test_a_failure_that_quotes_half_a_character_can_be_stored(agent_server):
+    agent_server.reply = lambda body: {"other": "cut \ud83d"}
+    (error,) = ask(agent_server.url, "x", agent_answer="text")
+    assert "cut ?" in error.failure.model_dump_json()
+
+
+def test_an_agent_on_this_machine_is_not_reached_through_a_proxy(agent_server, monkeypatch):
+    monkeypatch.setenv("http_proxy", agent_server.url)
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    ask(f"{agent_server.url}/ask", "x")
+    assert agent_server.calls[0]["path"] == "/ask"
+
+
 def test_one_forbidden_prompt_is_not_a_wrong_key(agent_server):
     agent_server.reply = lambda body: (403, {}, {}) if body["prompt"] == "rude" else time.sleep(0.1) or "fine"
     refused, answered = ask(agent_server.url, "rude", "kind", together=True)

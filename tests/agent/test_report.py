@@ -3,7 +3,7 @@ from pathlib import Path
 
 def test_the_report_shows_groups_metrics_and_reasons_as_text(evaluate, judge, page):
     markup = "wrong <img src=x onerror=alert(1)>"
-    summary = evaluate(["plain", "raises", "wrong_type", markup], "--model", "j").json
+    summary = evaluate(["plain", "raises", "wrong_type", markup], "--model", "j", code_metrics=True).json
     page.goto(Path(summary["report"]).as_uri())
 
     tiles = [tile.split("\n")[:2] for tile in page.locator(".tile").all_inner_texts()]

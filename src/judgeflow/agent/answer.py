@@ -29,6 +29,8 @@ def read_answer(reply: Any, prompt: str, tools: list[Any]) -> Answer:
         # Refuses nesting too deep for a dataset.
         dump_json([answer.messages, answer.tools])
         return answer
+    except CallFailed:
+        raise
     # No shape of reply may cost more than its own case.
     except Exception as error:
         raise CallFailed("bad_answer", f"The agent's answer cannot be used: {error}") from None
@@ -42,15 +44,17 @@ def _read(reply: Any, prompt: str, tools: list[Any]) -> Answer:
     if not any(message.get("tool_calls") for message in said):
         said = _listed_calls(given) + said
     output = given.get("output")
-    if isinstance(output, str) and output.strip() and not (said and said[-1]["content"] == output):
+    if isinstance(output, str) and output.strip() and not (said and _is_reply(said[-1], output)):
         said.append({"role": "assistant", "content": output})
     spoken = [message for message in said if message["role"] == "assistant"]
     calls = [call for message in spoken for call in message.get("tool_calls", ())]
     if not isinstance(output, str):
         output = spoken[-1]["content"] if spoken else ""
-    if not output.strip() and not calls:
-        if given.get("error"):
+    if given.get("error"):
+        if not output.strip():
             raise CallFailed("error", f"The agent reported an error: {as_text(given['error'])[:2000]}")
+        spoken[-1]["error"] = failure_of(given)
+    if not output.strip() and not calls:
         raise ValueError(f"there is no text in {_sample(reply)}. {FORMS}")
     results = [message["content"] for message in said if message["role"] == "tool"]
     return Answer(
@@ -61,6 +65,10 @@ def _read(reply: Any, prompt: str, tools: list[Any]) -> Answer:
         tool_results=[result for result in results if result.strip()],
         messages=asked + said,
     )
+
+
+def _is_reply(message: dict[str, Any], output: str) -> bool:
+    return bool(message["role"] == "assistant" and message["content"] == output)
 
 
 def _conversation(given: dict[str, Any]) -> Messages:

@@ -47,7 +47,8 @@ class CallFailed(Exception):
 
     def __init__(self, kind: FailureKind, message: str) -> None:
         super().__init__(message)
-        self.failure = Failure(kind=kind, message=message)
+        # An agent's JSON can spell half a surrogate pair, which no file can hold.
+        self.failure = Failure(kind=kind, message=message.encode(errors="replace").decode())
 
 
 class Agent(Protocol):

@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from typing import Any, Literal
 import orjson
 
 from judgeflow.errors import InputError
-from judgeflow.store import Store
+from judgeflow.store import Damaged, Store
 
 LIBRARY = "cases/library"
 SELECTION = "cases/selection"
@@ -186,7 +187,10 @@ def _pack(value: object) -> bytes:
 
 
 def _unpack(content: bytes | None) -> Any:
-    return orjson.loads(gzip.decompress(content)) if content else None
+    try:
+        return orjson.loads(gzip.decompress(content)) if content else None
+    except (OSError, EOFError, ValueError, zlib.error):
+        raise Damaged("A .json.gz file of cases in the store is damaged. Restore it, or delete it.") from None
 
 
 def _fold(text: str) -> str:

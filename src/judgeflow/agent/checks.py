@@ -82,12 +82,16 @@ def plan_checks(options: AgentOptions, store: Store) -> list[Check]:
     thresholds = {_standard_name(name): value for name, value in load_settings().thresholds.items()}
     for name in thresholds.keys() - metrics.keys():
         log.warning("judgeflow.yaml has a threshold for %r, which is not run here.%s", name, did_you_mean(name, known))
-    thresholds |= _by_name(options.threshold, known)
+    asked = _by_name(options.threshold, known)
+    thresholds |= asked
     skipped = {_known(name, known, "--skip") for name in options.skip}
 
     checks = []
     for name, metric in metrics.items():
         if name in skipped or (options.no_judge and _needs_model(metric) and name not in named):
+            if name in asked:
+                why = "--skip" if name in skipped else "--no-judge"
+                raise InputError(f"--threshold: {why} leaves {name} out, so its threshold would hold nothing back.")
             continue
         area, _, standard = STANDARD.get(name, (OWN, name, OWN_THRESHOLD))
         rule = _rule(name, metric, thresholds.get(name), standard)

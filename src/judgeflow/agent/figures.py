@@ -30,11 +30,11 @@ def evaluation_figures(
     attempts = [attempt for _, attempt in sorted(findings.attempts.items())]
     failures = {plan.case_at(each.position).id: each.failure.kind for each in attempts if each.failure}
     seconds = [attempt.seconds for attempt in attempts if attempt.answer and attempt.seconds is not None]
-    usage = Usage()
+    unasked, usage = plan.calls - len(attempts), Usage()
     for spent in (findings.probes, *(outcome.usage for outcome in outcomes)):
         usage.add(spent)
     return {
-        "status": "incomplete" if unjudged else "completed",
+        "status": "incomplete" if unjudged or unasked else "completed",
         "cases": cases,
         "rows": cases,
         "passed": passed,
@@ -54,6 +54,7 @@ def evaluation_figures(
         "pass_every_time": groups["pass"] / cases,
         "answers": sum(attempt.answer is not None for attempt in attempts),
         "unjudged": len(unjudged),
+        "unasked": unasked,
         "max_attention": plan.options.max_attention,
         "max_failed": plan.options.max_failed,
         "served_models": sorted({outcome.served_model for outcome in outcomes if outcome.served_model}),
@@ -66,8 +67,6 @@ def evaluation_figures(
 
 def _warnings(plan: Plan, findings: Findings) -> Iterator[str]:
     attempts = findings.attempts.values()
-    if missing := plan.calls - len(attempts):
-        yield f"The answers are those of an unfinished evaluation, which left {counted(missing, 'call')} unmade."
     if cut_off := sum(attempt.failure == CUT_OFF for attempt in attempts):
         yield f"An interruption cut off {counted(cut_off, 'call')}. These count as Fail, as they were not repeated."
     unchecked = sum(bool(each.answer and each.answer.tool_calls and not each.answer.tools) for each in attempts)

@@ -5,13 +5,13 @@ import json
 import os
 from typing import Any
 from urllib.parse import urlsplit
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 
 from judgeflow.agent.attempt import CallFailed
 from judgeflow.agent.options import AGENT_KEY, SECRET_NAME, AgentTarget
 from judgeflow.agent.templates import fill, follow, parse_path, read_template
+from judgeflow.endpoint.client import proxy_for
 from judgeflow.endpoint.faults import Cause, fault_of
 from judgeflow.errors import CutShort, InputError
 
@@ -34,7 +34,7 @@ class HttpAgent:
         self._is_chat = bool(named_chat) and not target.agent_request
         chat_url = parts._replace(path=path.removesuffix(CHAT_PATH) + CHAT_PATH).geturl()
         self._url = chat_url if self._is_chat else target.agent_url
-        self._proxy = None if proxy_bypass(parts.hostname or "") else getproxies().get(parts.scheme)
+        self._proxy = proxy_for(target.agent_url)
         self._template = read_template(target.agent_request or '{"prompt": "{{prompt}}"}')
         self._path = parse_path(target.agent_answer or "")
         self._headers, self._secrets = _headers(target.agent_header)

@@ -9,7 +9,7 @@ from itertools import count
 import orjson
 
 from judgeflow.agent.attempt import Attempt, Failure
-from judgeflow.store import Store
+from judgeflow.store import Damaged, Store
 
 WHOLE = "all.jsonl"
 CUT_OFF = Failure(
@@ -59,7 +59,12 @@ def read_journal(store: Store, folder: str) -> dict[int, Attempt]:
     with ThreadPoolExecutor(1 if store.is_local else 16) as pool:
         for part in pool.map(lambda name: store.read(f"{folder}/{name}"), [WHOLE] if WHOLE in names else names):
             for line in part.splitlines():
-                attempt = Attempt.model_validate(orjson.loads(line))
+                try:
+                    attempt = Attempt.model_validate(orjson.loads(line))
+                except ValueError:
+                    raise Damaged(
+                        f"The answers in {store.address(folder)} are damaged. Restore them, or give --fresh."
+                    ) from None
                 attempts[attempt.position] = attempt
     return {position: attempt for position, attempt in attempts.items() if attempt.answer or attempt.failure}
 

@@ -79,6 +79,8 @@ class AgentTarget(Options):
             raise ValueError("Give either --agent or --agent-url, not both.")
         if (self.agent is not None and not re.fullmatch(r"[\w.-]+:[\w.]+", self.agent)) or ".py:" in (self.agent or ""):
             raise ValueError("Write --agent as MODULE:FUNCTION, such as my_agent:answer for a function in my_agent.py.")
+        if self.agent_folder and not self.agent:
+            raise ValueError("--agent-folder says where to find an --agent. Give one.")
         chat = self.agent_model or self.agent_system
         if (chat or self.agent_request or self.agent_answer or self.agent_header) and not self.agent_url:
             raise ValueError("--agent-model, -system, -request, -answer and -header describe an --agent-url. Give one.")
@@ -149,7 +151,7 @@ class AgentOptions(JudgeOptions, AgentTarget):
     @model_validator(mode="after")
     def _one_source_of_answers(self) -> Self:
         called = self.agent or self.agent_url
-        if self.answers and (called or self.all or self.limit or self.repeat > 1):
+        if self.answers and (called or self.all or self.limit or self.sheet or self.repeat > 1):
             raise ValueError("--answers judges an evaluation as it was run, so give no agent, cases or --repeat.")
         if not self.answers and not called:
             raise ValueError(NO_AGENT)

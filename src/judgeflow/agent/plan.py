@@ -94,6 +94,8 @@ def choose_cases(file: "Dataset | None", options: AgentOptions, store: Store) ->
             raise InputError("Give either a file or --all, which stands for every stored case.")
         cases = read_case_file(file, store, sheet=options.sheet, max_mb=options.max_mb)
         return cases[: options.limit], cases[0].source
+    if options.sheet or options.max_mb:
+        raise InputError("--sheet and --max-mb say how a file of cases is read. Name the file, or leave them out.")
     if cases := stored_cases(store) if options.all else selected_cases(store):
         return cases[: options.limit], "all stored cases" if options.all else "selected cases"
     if stored_cases(store):

@@ -52,6 +52,8 @@ class AgentSummary(RunSummary):
     answers: int = 0
     unjudged: int = 0
     """Answers on which a judge failed."""
+    unasked: int = 0
+    """Calls that were never made, where an unfinished evaluation's answers are judged. No figure covers them."""
     max_attention: float = 0
     max_failed: float = 0
 
@@ -81,6 +83,8 @@ def evaluation_facts(summary: AgentSummary) -> list[tuple[str, str]]:
     if summary.repeat > 1:
         share = f"{summary.pass_every_time:.1%} of cases, in {summary.repeat} attempts each"
         lines.append(("Fine every time", f"{share}; {summary.flaky:,} flaky"))
+    if summary.unasked:
+        lines.append(("Not asked", f"{counted(summary.unasked, 'call')}, since {summary.parent} was left unfinished"))
     if summary.resumed:
         lines.append(("Resumed", f"{counted(summary.resumed, 'call')} made by {summary.parent}"))
     cost = f", {spend_text(summary.usage)}" if summary.usage.requests else ""
@@ -111,6 +115,12 @@ def gate_failure(summary: AgentSummary) -> str | None:
 
 
 def judge_failure(summary: AgentSummary) -> str | None:
+    """Why too little was judged for the evaluation to count; None if enough was."""
+    if summary.unasked:
+        return (
+            f"These are the answers of an unfinished evaluation, which left {counted(summary.unasked, 'call')} unmade. "
+            "Repeat its command to finish it."
+        )
     if not summary.answers or summary.unjudged / summary.answers <= summary.max_failed:
         return None
     return (
