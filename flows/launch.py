@@ -14,13 +14,19 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, NoReturn
 
+from rich.live import Live
+from rich.spinner import Spinner
+
 from judgeflow.errors import CutShort
 from judgeflow.flows.find_server import configured_url, require_reachable, served_url
 from judgeflow.flows.server import LOOPBACK, ServerProcess, server_home
+from judgeflow.progress import stderr
 from judgeflow.store import Store
 
 PREFECT_LOGGERS = ("prefect", "prefect._internal", "EventsWorker", "APILogWorker")
 PREFECT_IMPORTS_LATE = ("prefect.flow_engine", "prefect.task_engine", "fastapi.encoders")
+# Modules that are imported meanwhile must find the real streams, since their log handlers keep them.
+SPINNER: dict[str, Any] = {"transient": True, "redirect_stdout": False, "redirect_stderr": False}
 
 _embedded: dict[Path, ServerProcess] = {}
 _embedded_lock = threading.Lock()
@@ -31,9 +37,11 @@ def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), *
 
     The modules in `preload` are imported while the server starts.
     """
-    with sigterm_unwinds():
+    with sigterm_unwinds(), ExitStack() as starting:
         api_url = configured_url() or served_url(store)
         embedded = None if api_url else _embedded_for(store)
+        if stderr.is_terminal:
+            starting.enter_context(Live(Spinner("dots", "Starting"), console=stderr, **SPINNER))
         module, _, name = entrypoint.partition(":")
         import_quickly([module, *preload, *PREFECT_IMPORTS_LATE])
         flow = getattr(sys.modules[module], name)
@@ -42,6 +50,7 @@ def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), *
                 embedded.wait_until_ready()
             else:
                 require_reachable(str(api_url))
+            starting.close()
             try:
                 return flow(store=store.url, **parameters)
             finally:

@@ -20,7 +20,13 @@ from judgeflow.regress.trial import Trial
 from judgeflow.runs.record import RunSummary
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
-from judgeflow.tasks.regress import announce_task, compare_with_baseline_task, confirm_drop_task, summarize_suite_task
+from judgeflow.tasks.regress import (
+    announce_broken_suite_task,
+    announce_task,
+    compare_with_baseline_task,
+    confirm_drop_task,
+    summarize_suite_task,
+)
 from judgeflow.tasks.steps import snapshot_of
 
 log = logging.getLogger(__name__)
@@ -35,8 +41,14 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
         only: The names of the tests to run; all when unset.
         store: Where runs and baselines are kept.
     """
-    kept, loaded, started_at = Store(store), load_suite(suite), datetime.now(UTC)
-    tests = prepare_tests(loaded, kept)
+    kept, started_at = Store(store), datetime.now(UTC)
+    try:
+        loaded = load_suite(suite)
+        tests = prepare_tests(loaded, kept)
+    except InputError as error:
+        # It was edited after `judgeflow serve` had checked it.
+        announce_broken_suite_task(suite, str(error), kept)
+        raise
     trials = {test.name: Trial(test, kept) for test in _chosen(tests, only)}
     for number, trial in enumerate(trials.values(), 1):
         log.info("Test %d of %d: %s", number, len(trials), trial.test.name)
@@ -46,7 +58,7 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
     for name in suspects({name: found.p_worse for name, trial in trials.items() if (found := trial.check.comparison)}):
         _decide(trials[name], kept)
     announced, warnings = announce_task(loaded, [test.name for test in tests], list(trials.values()), kept)
-    checks = [trial.check for trial in trials.values()]
+    checks = [trial.outcome() for trial in trials.values()]
     result = summarize_suite_task(SuiteResult.of(loaded.name, started_at, checks, announced, warnings), kept)
     for warning in warnings:
         log.warning("%s", warning)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import re
 import signal
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,11 +25,13 @@ from judgeflow.flows.deployed import SERVE_PID
 from judgeflow.flows.deployments import WATCH, store_tag
 from judgeflow.flows.server import LOG_FILE, ServerProcess
 from judgeflow.store import Store
+from judgeflow.tasks.events import MODEL_CHANGED
 
 POLL_SECONDS = 2
 NOTICE_SECONDS = 0.25
 RUNS_AT_ONCE = 8
 ENDINGS = [f"prefect.flow-run.{state}" for state in ("Completed", "Failed", "Crashed")]
+PREFECTS_OPENING = re.compile(r"^Flow run encountered an exception: (\w+: )?")
 
 log = logging.getLogger(__name__)
 
@@ -126,15 +129,19 @@ class Serving:
 
 
 async def _tell_endings(tag: str) -> None:
-    """A line in the terminal for each run that ends, except the watch's quiet looks."""
-    ours = EventFilter.model_validate({"event": {"name": ENDINGS}, "related": {"id": [f"prefect.tag.{tag}"]}})
+    """A line in the terminal for each changed model, and each run that ends, except the watch's looks."""
+    ours = EventFilter.model_validate(
+        {"event": {"name": [*ENDINGS, MODEL_CHANGED]}, "related": {"id": [f"prefect.tag.{tag}"]}}
+    )
     async with get_events_subscriber(filter=ours) as events:
         async for event in events:
-            state = event.event.rpartition(".")[2].lower()
-            if state != "completed" or all(related.id != "prefect.tag.watch" for related in event.related):
-                why = event.resource.get("prefect.state-message") or ""
-                why = why.removeprefix("Flow run encountered an exception: ") if state != "completed" else ""
-                log.info("%s  %s: %s. %s", f"{event.occurred.astimezone():%F %T}", event.resource.name, state, why)
+            state, when = event.event.rpartition(".")[2].lower(), f"{event.occurred.astimezone():%F %T}"
+            for change in event.payload["changes"] if event.event == MODEL_CHANGED else ():
+                log.info("%s  %s, judged by %s: %s.", when, change["test"], change["model"], change["text"])
+            is_look = any(related.id == "prefect.tag.watch" for related in event.related)
+            if event.event in ENDINGS and not (is_look and state == "completed"):
+                why = "" if state == "completed" else event.resource.get("prefect.state-message") or ""
+                log.info("%s  %s: %s. %s", when, event.resource.name, state, PREFECTS_OPENING.sub("", why))
 
 
 def _first_cause(error: BaseException) -> str:

@@ -36,7 +36,11 @@ def model_watch(suites: list[str], store: str = DEFAULT_STORE) -> list[str]:
     lookouts: list[Lookout] = []
     for path in suites:
         with _noted(problems, path):
-            lookouts += [Lookout(test, kept) for test in prepare_tests(load_suite(path), kept) if watched_models(test)]
+            for test in prepare_tests(load_suite(path), kept):
+                with _noted(problems, test.name):
+                    if test.problem and test.kind == "dataset":
+                        raise test.problem
+                    lookouts += [Lookout(test, kept)] if watched_models(test) else []
     due = _due({lookout.test.suite.name: lookout.test.suite for lookout in lookouts}, kept)
 
     changes: dict[Lookout, Change] = {}

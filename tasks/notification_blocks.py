@@ -4,7 +4,7 @@ from prefect.blocks.abstract import NotificationBlock
 from prefect.blocks.core import Block
 from prefect.utilities.asyncutils import run_coro_as_sync
 
-from judgeflow.errors import CutShort, InputError
+from judgeflow.errors import CutShort, InputError, JudgeflowError
 
 
 def load_block(slug: str) -> NotificationBlock:
@@ -22,12 +22,14 @@ def load_block(slug: str) -> NotificationBlock:
 
 
 def notify_block(slug: str, subject: str, body: str) -> None:
-    block = load_block(slug)
     try:
+        block = load_block(slug)
         with block.raise_on_failure():
             # Blocks differ on whether `notify` is a coroutine outside an event loop.
             if pending := block.notify(body=body, subject=subject):
                 run_coro_as_sync(pending)
+    except JudgeflowError:
+        raise
     # Each service's client has exceptions of its own, and their text may hold the block's secret address.
     except Exception as error:
         raise CutShort(f"The block {slug} did not send the notification ({type(error).__name__}).") from None

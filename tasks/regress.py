@@ -9,10 +9,10 @@ from functools import partial
 from prefect.events import emit_event
 
 from judgeflow.errors import InputError, JudgeflowError
-from judgeflow.regress.alerts import OpenAlerts, load_alerts, save_alerts
+from judgeflow.regress.alerts import Alert, OpenAlerts, load_alerts, save_alerts
 from judgeflow.regress.ci_files import junit_xml, markdown_summary
 from judgeflow.regress.results import Check, SuiteResult
-from judgeflow.regress.suite import Notify, Suite
+from judgeflow.regress.suite import Notify, Suite, is_web_address, name_and_notify
 from judgeflow.regress.trial import Trial
 from judgeflow.regress.watch import Change, Lookout
 from judgeflow.regress.webhook import announcement, post_to_webhook
@@ -23,6 +23,8 @@ from judgeflow.tasks.events import REGRESSION, SUITE_ERROR, suite_resource
 from judgeflow.tasks.naming import artifact_key
 from judgeflow.tasks.notification_blocks import notify_block
 from judgeflow.tasks.steps import step
+
+WHOLE_SUITE = "the suite file"
 
 log = logging.getLogger(__name__)
 
@@ -44,20 +46,36 @@ def announce_task(suite: Suite, names: list[str], trials: list[Trial], store: St
     alerts = {name: found for name, found in load_alerts(store, suite.name).items() if name in names}
     for trial in trials:
         alerts.setdefault(trial.check.name, OpenAlerts()).update(trial.check, trial.setup, trial.against)
-    problems = [(trial.check, alert) for trial in trials if (alert := alerts[trial.check.name].about(trial.check))]
+    return _tell(suite.name, suite.settings.notify, [trial.check for trial in trials], alerts, store)
+
+
+@step
+def announce_broken_suite_task(path: str, problem: str, store: Store) -> None:
+    """It is news again once the suite has run in between."""
+    suite, notify = name_and_notify(path)
+    check = Check(name=WHOLE_SUITE, kind="dataset", status="error", message=problem, exit_code=InputError.exit_code)
+    alerts = {WHOLE_SUITE: OpenAlerts(error=Alert()), **load_alerts(store, suite)}
+    for warning in _tell(suite, notify, [check], alerts, store)[1]:
+        log.warning("%s", warning)
+
+
+def _tell(
+    suite: str, notify: Notify, checks: list[Check], alerts: dict[str, OpenAlerts], store: Store
+) -> tuple[list[str], list[str]]:
+    problems = [(check, alert) for check in checks if (alert := alerts[check.name].about(check))]
     announced: list[str] = []
     warnings = []
-    for channel, send in _channels(suite.settings.notify).items():
+    for channel, send in _channels(notify).items():
         if news := [(check, alert) for check, alert in problems if channel not in alert.told]:
             try:
-                send(suite.name, [check for check, _ in news])
+                send(suite, [check for check, _ in news])
             except JudgeflowError as error:
                 warnings.append(f"{error} The next run will try again.")
                 continue
             for check, alert in news:
                 alert.told.append(channel)
                 announced.append(check.name)
-    save_alerts(store, suite.name, alerts)
+    save_alerts(store, suite, alerts)
     return list(dict.fromkeys(announced)), warnings
 
 
@@ -95,8 +113,8 @@ def _channels(notify: Notify) -> dict[str, Callable[[str, list[Check]], None]]:
 
 
 def _post(notify: Notify, suite: str, checks: list[Check]) -> None:
-    if not (url := notify.webhook or os.getenv(str(notify.webhook_env))):
-        raise InputError(f"Nobody was notified, because {notify.webhook_env} is not set.")
+    if not is_web_address(url := notify.webhook or os.getenv(str(notify.webhook_env), "")):
+        raise InputError(f"Nobody was notified, because {notify.webhook_env} holds no address.")
     post_to_webhook(url, suite, checks)
 
 

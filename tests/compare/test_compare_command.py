@@ -57,7 +57,7 @@ def test_rows_that_a_prompt_was_tuned_on_prove_nothing(make_run, rows):
     tuned_on = [content_hash({"input": row["input"], "output": row["output"]}) for row in rows[:12]]
     found = compare_runs(make_run(range(12)), make_run(prompt="Tuned.", tuned_on=tuned_on))
     assert (found.verdict, found.rows, found.only_base) == ("inconclusive", 48, 0)
-    assert "12 rows that a prompt was tuned on" in found.notes[0]
+    assert "12 rows that a judge was tuned or trained on" in found.notes[0]
 
 
 def test_runs_that_cannot_be_compared_are_refused_with_the_cause(cli, make_run, rows):

@@ -24,6 +24,11 @@ def test_history_lists_scored_runs_oldest_first_with_their_changes(cli, runs):
     assert "served version: v1 → v2" in out
 
 
+def test_a_deleted_run_leaves_the_rest_of_the_history(runs, store):
+    store.delete(f"runs/{runs[1]}")
+    assert [point.run_id for point in history_of("fine").runs] == [runs[0], *runs[2:]]
+
+
 def test_the_chart_marks_changes(page, runs):
     page.goto(Path(history_of("fine").report).as_uri())
     assert page.locator(".trend circle").count() == 4

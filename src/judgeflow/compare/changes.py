@@ -5,10 +5,12 @@ from typing import NamedTuple, Self
 from judgeflow.compare.comparison import Change
 from judgeflow.runs.lookup import load_manifest, load_summary
 from judgeflow.runs.record import Manifest, RunSummary
-from judgeflow.store import Store
+from judgeflow.store import Missing, Store
 
 # An unchanged model answers from several replicas, so these differ only when two runs have none in common.
 _REPLICAS = "fingerprint"
+# A student has none of these, which says nothing that the change of model does not.
+_OF_AN_ENDPOINT = {"endpoint", "served version", _REPLICAS, "reply mode"}
 
 
 class StoredRun(NamedTuple):
@@ -18,6 +20,14 @@ class StoredRun(NamedTuple):
     @classmethod
     def load(cls, store: Store, run_id: str) -> Self:
         return cls(load_manifest(store, run_id), load_summary(store, run_id))
+
+    @classmethod
+    def find(cls, store: Store, run_id: str) -> Self | None:
+        """None if its folder was deleted."""
+        try:
+            return cls.load(store, run_id)
+        except Missing:
+            return None
 
     @property
     def id(self) -> str:
@@ -33,6 +43,9 @@ def changes_between(base: StoredRun, new: StoredRun) -> list[Change]:
     ]
     if set(base.summary.fingerprints) & set(new.summary.fingerprints):
         found = [change for change in found if change.what != _REPLICAS]
+    if before.get("model") != after.get("model"):
+        one_sided = (before.keys() ^ after.keys()) & _OF_AN_ENDPOINT
+        found = [change for change in found if change.what not in one_sided]
     if _data_changed(base.manifest, new.manifest):
         found.append(Change(what="data", base=_data(base.manifest), new=_data(new.manifest)))
     return found

@@ -14,11 +14,13 @@ from judgeflow.metrics.load import load_metric
 from judgeflow.report.page import render
 from judgeflow.report.saving import save_page
 from judgeflow.runs.index import digest, entries
-from judgeflow.runs.lookup import list_runs
+from judgeflow.runs.lookup import INNER_KINDS, list_runs
 from judgeflow.score.scorecard import Score
 from judgeflow.store import Store
 
 LIMIT = 100
+# These score a part of a dataset that their job picked, which would show as a jump.
+ON_CHOSEN_ROWS = {*INNER_KINDS, "tune", "teach", "distill"}
 
 
 class Point(BaseModel):
@@ -49,8 +51,8 @@ def history_of(
     runs: list[StoredRun] = []
     with ThreadPoolExecutor(1 if kept.is_local else 16) as readers:
         for start in range(0, len(run_ids), limit):
-            loaded = readers.map(lambda run_id: StoredRun.load(kept, run_id), run_ids[start : start + limit])
-            runs += [run for run in loaded if _score(run) and _is_on(dataset, run)]
+            loaded = readers.map(lambda run_id: StoredRun.find(kept, run_id), run_ids[start : start + limit])
+            runs += [run for run in loaded if run and _score(run) and _is_on(dataset, run)]
             if len(runs) >= limit:
                 break
     if not runs:
@@ -74,8 +76,8 @@ def _runs_named(store: Store, metric: str) -> tuple[str, list[str]]:
     if all(entry.name_digest != digest(name) for entry in known):
         with suppress(InputError):
             name = load_metric(metric, store).name
-    if run_ids := [entry.run_id for entry in known if entry.name_digest == digest(name)]:
-        return name, run_ids
+    if named := [entry for entry in known if entry.name_digest == digest(name)]:
+        return name, [entry.run_id for entry in named if entry.kind not in ON_CHOSEN_ROWS]
     hint = did_you_mean(name, {run.name for run in list_runs(store, limit=LIMIT)})
     raise InputError(f"{store.url} has no run of a metric named {name!r}.{hint or ' See `judgeflow runs list`.'}")
 

@@ -10,19 +10,20 @@ from judgeflow.errors import InputError
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Scale
 from judgeflow.rows import content_hash
+from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.wording import counted
 from judgeflow.store import Store
 
 
 def compare_judge_runs(store: Store, base: StoredRun, new: StoredRun, *, listed: int | None = LISTED) -> Comparison:
-    """Rows that either prompt was tuned on are left out."""
+    """Rows that either judge was tuned or trained on are left out."""
     runs, notes = (base, new), []
     metrics = [_scored_metric(run) for run in runs]
     scale = _common_scale(*metrics)
     tables = [read_results(store, run.id, ["row_id", *COLUMNS]) for run in runs]
-    tuned_on = pa.array([*metrics[0].tuned_on, *metrics[1].tuned_on], pa.string())
-    tuned = [pc.is_in(table["content_hash"], tuned_on) for table in tables]
+    learnt = pa.concat_arrays([learnt_rows(store, spec) for run in runs if (spec := run.manifest.spec)])
+    tuned = [pc.is_in(table["content_hash"], learnt) for table in tables]
     if metrics[0].fields != metrics[1].fields:
         fields = [field for field in metrics[0].fields if field in metrics[1].fields]
         if not fields:
@@ -32,7 +33,7 @@ def compare_judge_runs(store: Store, base: StoredRun, new: StoredRun, *, listed:
     left_out = pa.concat_tables(table.filter(rows) for table, rows in zip(tables, tuned, strict=True))["content_hash"]
     if len(left_out):
         tables = [_unlabelled(table, pc.is_in(table["content_hash"], left_out)) for table in tables]
-        notes.append(f"Left out: {counted(len(pc.unique(left_out)), 'row')} that a prompt was tuned on.")
+        notes.append(f"Left out: {counted(len(pc.unique(left_out)), 'row')} that a judge was tuned or trained on.")
     found = compare_tables(scale, *tables, listed=listed)
     return found.model_copy(update={"notes": [*found.notes, *notes]})
 

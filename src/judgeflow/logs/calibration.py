@@ -7,7 +7,7 @@ from judgeflow.errors import InputError
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.logs.findings import Correction
 from judgeflow.logs.outcomes import Numbers, as_numbers
-from judgeflow.metrics.metric import Metric
+from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import find_run, load_manifest, load_summary, read_results
 from judgeflow.runs.record import RunSummary
 from judgeflow.score.rates import rogan_gladen_estimate
@@ -45,9 +45,9 @@ def _judge_in_words(spec: JudgeSpec) -> str:
 
 
 def rogan_gladen_correction(
-    store: Store, test: RunSummary, metric: Metric, run: RunSummary, groups: pa.ChunkedArray, verdicts: Numbers
+    store: Store, test: RunSummary, spec: JudgeSpec, run: RunSummary, groups: pa.ChunkedArray, verdicts: Numbers
 ) -> Correction:
-    scale = metric.scale
+    metric, scale = spec.metric, spec.metric.scale
     if scale.is_numeric or (scale.output == "categorical" and len(scale.labels) > 2):
         return _declined(
             f"It corrects a choice between two outcomes, and {metric.name} has more. Label a sample instead."
@@ -56,7 +56,7 @@ def rogan_gladen_correction(
         then, now = ", ".join(test.served_models), ", ".join(run.served_models)
         return _declined(f"The endpoint served {then} in the test and {now} now. Test the judge again.")
     rows = read_results(store, test.run_id, ["value", "label", "group", "content_hash"])
-    rows = rows.filter(pc.invert(pc.is_in(rows["content_hash"], pa.array(metric.tuned_on, pa.string()))))
+    rows = rows.filter(pc.invert(pc.is_in(rows["content_hash"], learnt_rows(store, spec))))
     truth, said = as_numbers(scale, rows["label"]), as_numbers(scale, rows["value"])
     rates = {
         name: rogan_gladen_estimate(

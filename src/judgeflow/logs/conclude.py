@@ -14,6 +14,7 @@ from judgeflow.logs.options import LogsTestOptions
 from judgeflow.logs.outcomes import Numbers, as_numbers, bounds_of
 from judgeflow.logs.roll_up import roll_up
 from judgeflow.logs.rows import UNIT_NAMES, Chosen
+from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.run import Run
@@ -46,11 +47,11 @@ class Conclusion:
             not_applicable=dict(chosen.reasons.most_common()),
         )
         if self.labelled:
-            findings.corrections.append(ppi_correction(self.labelled, chosen, results, verdicts))
-        if self.test:
-            correction = rogan_gladen_correction(
-                self.store, self.test, self.metric, summary, results["group"], verdicts
+            findings.corrections.append(
+                ppi_correction(self.labelled, chosen, results, verdicts, learnt_rows(self.store, run.spec))
             )
+        if self.test:
+            correction = rogan_gladen_correction(self.store, self.test, run.spec, summary, results["group"], verdicts)
             findings.corrections.append(correction)
         self._roll_up(run, results, verdicts, findings)
         if left_out := chosen.reasons.total():

@@ -78,16 +78,16 @@ def _matched(
     return Labelled(snapshot.source, rows, fitting, "" if fitting else fault)
 
 
-def ppi_correction(labelled: Labelled, chosen: Chosen, results: pa.Table, verdicts: Numbers) -> Correction:
+def ppi_correction(
+    labelled: Labelled, chosen: Chosen, results: pa.Table, verdicts: Numbers, learnt: pa.Array
+) -> Correction:
     sample, metric = labelled.sample, chosen.metric
     if sample is None:
         return Correction(method="ppi", note=f"{labelled.source} {labelled.fault}")
     # The sample says nothing of what was imported after it, or is older than its own --since.
     covered = (np.asarray(chosen.arrivals) <= sample.horizon) & (np.asarray(chosen.times) >= (sample.since or 0))
-    # The judge does too well on the rows that its prompt was tuned on.
-    unseen = labelled.rows.filter(
-        pc.invert(pc.is_in(labelled.rows["content_hash"], pa.array(metric.tuned_on, pa.string())))
-    )
+    # The judge does too well on the rows that it was tuned or trained on.
+    unseen = labelled.rows.filter(pc.invert(pc.is_in(labelled.rows["content_hash"], learnt)))
     labels = unseen["label"].take(pc.index_in(results["row_id"], unseen["row_id"].combine_chunks())).filter(covered)
     if (count := len(labels) - labels.null_count) < FEWEST_LABELS:
         remedy = (

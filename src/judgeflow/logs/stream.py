@@ -62,8 +62,7 @@ class Stream:
         return store.names(self.key("index"))
 
     def totals(self, store: Store) -> Totals:
-        saved = store.latest_version(self.key("totals"))
-        return Totals.model_validate_json(saved) if saved else Totals()
+        return store.load_latest(self.key("totals"), Totals) or Totals()
 
     def save_totals(self, store: Store, totals: Totals) -> None:
         def fuller(saved: bytes | None) -> bytes:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, RootModel
 
 from judgeflow.compare.comparison import Comparison
 from judgeflow.regress.results import Check
@@ -56,16 +56,17 @@ class OpenAlerts(BaseModel):
                 self.failure = None
 
 
-_BY_TEST = TypeAdapter(dict[str, OpenAlerts])
+class _ByTest(RootModel[dict[str, OpenAlerts]]):
+    pass
 
 
 def load_alerts(store: Store, suite: str) -> dict[str, OpenAlerts]:
-    return _BY_TEST.validate_json(store.latest_version(_folder(suite)) or b"{}")
+    return (store.load_latest(_folder(suite), _ByTest) or _ByTest({})).root
 
 
 def save_alerts(store: Store, suite: str, alerts: dict[str, OpenAlerts]) -> None:
     still_open = {test: found for test, found in alerts.items() if found.failure or found.error}
-    store.add_version(_folder(suite), lambda _: _BY_TEST.dump_json(still_open))
+    store.add_version(_folder(suite), lambda _: _ByTest(still_open).model_dump_json().encode())
 
 
 def _folder(suite: str) -> str:

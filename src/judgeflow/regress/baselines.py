@@ -22,8 +22,7 @@ class Baseline(BaseModel):
 
 
 def find_baseline(store: Store, name: str) -> Baseline | None:
-    content = store.latest_version(_folder(name))
-    return Baseline.model_validate_json(content) if content else None
+    return store.load_latest(_folder(name), Baseline)
 
 
 def list_baselines(store: Store) -> list[Baseline]:

@@ -3,6 +3,7 @@
 import re
 from xml.etree import ElementTree
 
+from judgeflow.compare.wording import signed
 from judgeflow.regress.results import Check, SuiteResult
 
 NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
@@ -53,7 +54,7 @@ HEADERS = ("Test", "Result", "Score", "Baseline", "Change (95% interval)", "p", 
 def table_row(test: Check) -> list[str]:
     cells = [test.name, test.status.replace("_", " ")]
     if found := test.comparison:
-        change = f"{found.difference.value:+.3f} ({found.difference.low:+.3f} to {found.difference.high:+.3f})"
+        change = f"{signed(found.difference.value)} ({signed(found.difference.low)} to {signed(found.difference.high)})"
         return [*cells, f"{found.new:.3f}", f"{found.base:.3f}", change, f"{found.p_worse:.2g}", f"{found.rows:,}"]
     if test.score and test.score.value is not None:
         return [*cells, f"{test.score.value:.3f}", "–", "–", "–", f"{test.score.rows:,}"]

@@ -17,6 +17,7 @@ from judgeflow.regress.baseline_file import read_exported
 from judgeflow.regress.results import Kind
 from judgeflow.regress.suite import AgentEntry, DatasetEntry, Entry, LogsEntry, Suite, is_web_address, repeated
 from judgeflow.runs.gate import check_gate
+from judgeflow.runs.index import digest
 from judgeflow.store import Store
 from judgeflow.validate.snapshot import Snapshot
 
@@ -104,18 +105,21 @@ def checked_suites(suites: list[Suite], store: Store) -> dict[Suite, list[SuiteT
     if twice := repeated([suite.name for suite in suites]):
         raise InputError(f"Two suites are called {twice[0]!r}. Give each a `name` of its own.")
     found = {suite: checked_tests(suite, store, every_row=True) for suite in suites}
-    setups = {
-        (test.name, test.entry.dataset, test.spec.identity)
-        for tests in found.values()
-        for test in tests
-        if isinstance(test.entry, DatasetEntry) and not test.baseline_file
-    }
-    if twice := repeated([name for name, _, _ in setups]):
+    sharing = (test for tests in found.values() for test in tests if test.kind != "logs" and not test.baseline_file)
+    if twice := repeated([name for name, _ in {(test.name, _subject(test)) for test in sharing}]):
         raise InputError(
             f"Two suites have different tests called {twice[0]!r}, which would share one baseline. "
             "Give each a `name` of its own."
         )
     return found
+
+
+def _subject(test: SuiteTest) -> str:
+    """What a test measures, and on what."""
+    if isinstance(entry := test.entry, DatasetEntry):
+        return digest(entry.dataset, test.spec.identity)
+    assert isinstance(entry, AgentEntry)
+    return digest(entry.agent_name, entry.cases)
 
 
 def agent_options(entry: AgentEntry) -> AgentOptions:
@@ -131,8 +135,13 @@ def _check(test: SuiteTest, store: Store, every_row: bool) -> None:
     if isinstance(entry, AgentEntry) and not entry.answers:
         choose_cases(entry.cases, entry, store)
         plan_checks(entry, store)
-    elif isinstance(entry, LogsEntry) and entry.labels:
-        open_source(entry.labels, store)
+    elif isinstance(entry, LogsEntry):
+        if entry.labels:
+            open_source(entry.labels, store)
+        if entry.calibration:
+            from judgeflow.logs.calibration import find_calibration
+
+            find_calibration(store, entry.calibration, test.spec.pinned(store))
     elif isinstance(entry, DatasetEntry):
         metric = test.spec.metric
         if every_row:

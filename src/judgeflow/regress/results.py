@@ -1,5 +1,6 @@
 """The outcome of a suite, as plain data that is cheap to load."""
 
+from collections import Counter
 from datetime import UTC, datetime
 from typing import Literal, Self
 
@@ -7,10 +8,12 @@ from pydantic import BaseModel
 
 from judgeflow.compare.comparison import Comparison
 from judgeflow.errors import JudgeflowError
+from judgeflow.runs.wording import counted
 from judgeflow.score.scorecard import Score
 
 Kind = Literal["dataset", "logs", "agent"]
 CheckStatus = Literal["passed", "new_baseline", "scored", "skipped", "regressed", "below_threshold", "error"]
+NOT_COMPARED: dict[CheckStatus, str] = {"new_baseline": "with a new baseline", "scored": "scored", "skipped": "skipped"}
 
 
 class Check(BaseModel):
@@ -76,11 +79,13 @@ class SuiteResult(BaseModel):
     @property
     def headline(self) -> str:
         failed, broken = sum(test.failed for test in self.tests), sum(test.status == "error" for test in self.tests)
-        tests = f"{len(self.tests)} test{'s' * (len(self.tests) != 1)}"
-        if not failed and not broken:
-            return f"{self.suite}: no regression in {tests}"
-        problems = filter(None, [failed and f"{failed} failed", broken and f"{broken} could not be checked"])
-        return f"{self.suite}: of {tests}, {' and '.join(map(str, problems))}"
+        if failed or broken:
+            problems = filter(None, [failed and f"{failed} failed", broken and f"{broken} could not be checked"])
+            return f"{self.suite}: of {counted(len(self.tests), 'test')}, {' and '.join(map(str, problems))}"
+        counts = Counter(test.status for test in self.tests)
+        passed = [f"no regression in {counted(counts['passed'], 'test')}"] if counts["passed"] else []
+        others = [f"{counts[status]} {words}" for status, words in NOT_COMPARED.items() if counts[status]]
+        return f"{self.suite}: {'; '.join(passed + others)}"
 
 
 class SuiteFailed(JudgeflowError):

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidatorFunctionWrapHandler, field_validator, model_validator
 
 from judgeflow.agent.options import AgentOptions
 from judgeflow.errors import InputError
@@ -66,17 +66,10 @@ class Notify(Options):
     block: str | None = Field(default=None, pattern=r"^[a-z0-9-]+/[a-z0-9-]+$")
     """A Prefect notification block, as TYPE/NAME."""
 
-    @field_validator("webhook")
-    @classmethod
-    def _address(cls, url: str | None) -> str | None:
-        if url is not None and not is_web_address(url):
-            raise ValueError("Give a full address, or use webhook_env to name the variable that holds it.")
-        return url
-
     @model_validator(mode="after")
-    def _one_webhook(self) -> Self:
-        if self.webhook and self.webhook_env:
-            raise ValueError("Give either webhook or webhook_env, not both.")
+    def _one_address(self) -> Self:
+        if self.webhook is not None and (self.webhook_env or not is_web_address(self.webhook)):
+            raise ValueError("Give either webhook, as a full address, or webhook_env.")
         return self
 
 
@@ -122,12 +115,19 @@ class SuiteFile(Options):
             raise ValueError(f"{name[:60]!r} is not a time zone. Write one such as Europe/Paris or UTC.") from None
         return name
 
-    @field_validator("notify", mode="before")
+    @field_validator("notify", mode="wrap")
     @classmethod
-    def _one_word(cls, notify: Any) -> Any:
+    def _without_quoting(cls, notify: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+        """Pydantic's messages repeat what was written, and a webhook's address is often its secret."""
         if isinstance(notify, str):
-            return {"webhook" if "://" in notify else "block": notify}
-        return {} if notify is None else notify
+            notify = {"webhook" if "://" in notify else "block": notify}
+        try:
+            return validate({} if notify is None else notify)
+        except ValidationError:
+            raise ValueError(
+                "Give either `webhook` (a full https:// address) or `webhook_env` (the name of the variable that "
+                "holds one), or `block` (TYPE/NAME, such as slack-webhook/alerts), which may go with either."
+            ) from None
 
 
 class Suite:
@@ -159,6 +159,17 @@ def load_suite(path: str | Path) -> Suite:
     return Suite(Path(os.path.abspath(file)), settings, entries)
 
 
+def name_and_notify(path: str) -> tuple[str, Notify]:
+    """As much as can be read of a suite that does not load, so that somebody hears of it."""
+    name = Path(path).stem[:80]
+    try:
+        keys = {key: value for key, value in read_yaml(Path(path).expanduser()).items() if key in ("name", "notify")}
+        settings = checked(SuiteFile, {"name": name, **keys, "tests": [{}]}, path)
+    except InputError:
+        return name, Notify()
+    return settings.name, settings.notify
+
+
 def repeated(names: list[str]) -> list[str]:
     """Names that differ only by case would share a folder on some disks."""
     counts = Counter(name.casefold() for name in names)
@@ -166,7 +177,10 @@ def repeated(names: list[str]) -> list[str]:
 
 
 def is_web_address(url: str) -> bool:
-    parts = urlsplit(url)
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return False
     return parts.scheme in ("http", "https") and bool(parts.hostname)
 
 

@@ -1,6 +1,7 @@
 """One test's run, held against its baseline and its threshold."""
 
 import os
+import shlex
 import time
 
 from judgeflow.agent.results import attention_lines
@@ -73,9 +74,7 @@ class Trial:
             try:
                 check.comparison = self._compare(self.baseline, self.run)
             except InputError as error:
-                raise InputError(
-                    f"{error} To start again from this run: judgeflow runs baseline {self.run.id}"
-                ) from None
+                raise InputError(f"{error} To start again from this run: {self._accepting}") from None
             check.changes = [change_text(change) for change in changes_between(self.baseline, self.run)]
             check.notes += check.comparison.notes
             self._conclude("passed", _no_drop_text(check.comparison))
@@ -116,6 +115,21 @@ class Trial:
         check.seconds = check.seconds or time.monotonic() - self._began
         check.status, check.message = "error", message
         check.exit_code = error.exit_code if isinstance(error, JudgeflowError) else CutShort.exit_code
+
+    def outcome(self) -> Check:
+        """The check, with the commands that follow from it."""
+        check, advice = self.check, []
+        # An exported baseline is no run of this store, unless it was made here.
+        if check.failed and check.comparison and StoredRun.find(self.store, str(check.baseline_run_id)):
+            advice.append(f"See the rows: judgeflow compare {check.baseline_run_id} {check.run_id}")
+        if check.status == "regressed":
+            advice.append(f"Accept the new score: {self._accepting}")
+        return check.model_copy(update={"notes": [*check.notes, *advice]})
+
+    @property
+    def _accepting(self) -> str:
+        file = self.test.baseline_file
+        return f"judgeflow runs baseline {self.check.run_id}" + (f" --export {shlex.quote(file)}" if file else "")
 
     @property
     def setup(self) -> str:

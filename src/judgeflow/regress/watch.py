@@ -9,6 +9,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from judgeflow import loop
+from judgeflow.compare.changes import StoredRun
 from judgeflow.errors import CutShort
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import Outcome, Status, judge_all
@@ -17,9 +18,9 @@ from judgeflow.judge.voting import SEPARATOR
 from judgeflow.regress.canaries import ASKS_TO_LEARN, Answers, Habit, habits_of, moved_rows, moved_since
 from judgeflow.regress.canary_rows import answer_text, choose_canaries, read_canaries
 from judgeflow.regress.prepare import SuiteTest
+from judgeflow.regress.suite import DatasetEntry
 from judgeflow.rows import Row
 from judgeflow.runs.index import digest, entries
-from judgeflow.runs.lookup import load_manifest, load_summary
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import counted
 from judgeflow.store import Store, key_part
@@ -28,6 +29,7 @@ from judgeflow.store import Store, key_part
 RENAMES_A_DAY = 4
 RUNS_TRIED = 10
 ASK_AGAIN_AFTER = timedelta(hours=1)
+ASK_FOR_FIRST_RUN_EVERY = timedelta(days=1)
 NO_ANSWER = (Status.ERROR, Status.TIMEOUT)
 
 
@@ -50,12 +52,15 @@ class Knowledge(BaseModel):
     fingerprints: list[str] = []
     renamed_at: list[datetime] = []
     run_asked_at: datetime | None = None
-    """When a change was announced, until a run has followed it."""
+    """When a run was asked for, until one has followed."""
+    outdated: bool = False
+    """A change has been announced, and the new model is not learnt yet."""
 
 
 def watched_models(test: SuiteTest) -> list[str]:
     """An id for each model at an endpoint that the test's score depends on."""
-    if test.kind != "dataset" or test.problem or not test.suite.settings.watch_seconds:
+    entry, is_on = test.entry, test.suite.settings.watch_seconds
+    if not (is_on and isinstance(entry, DatasetEntry)) or entry.dry_run or test.problem:
         return []
     at_endpoints = ((voter.model, voter.endpoint.base_url) for voter in test.spec.all_voters if voter.endpoint)
     return sorted({digest(*model) for model in at_endpoints})
@@ -68,8 +73,7 @@ class Lookout:
         self.test, self.store = test, store
         self.models = watched_models(test)
         self._folder = f"watch/{key_part(test.name)}/{digest(test.spec.identity, test.suite.settings.canaries)}"
-        content = store.latest_version(self._folder)
-        self.known = Knowledge.model_validate_json(content) if content else None
+        self.known = store.load_latest(self._folder, Knowledge)
         if self.known and self.known.run_id and not store.exists(f"runs/{self.known.run_id}/results.parquet"):
             self.known = None
         self._rows: dict[int, Row] = {}
@@ -79,6 +83,9 @@ class Lookout:
     def look(self) -> Change | None:
         if not self.known or not self.known.run_id:
             return self._first_look()
+        if self.known.outdated:
+            self._learn_afresh(self.known.run_id, list(self.known.habits))
+            return None
         self._rows = read_canaries(self.store, self.known.run_id, self.test.spec.metric, list(self.known.habits))
         steady = {row: habit for row, habit in self.known.habits.items() if habit.steady}
         moved = moved_rows(steady, self._ask)
@@ -89,10 +96,12 @@ class Lookout:
     def relearn(self) -> None:
         """After a change, today's judge is the one to watch."""
         if self.known and self.known.run_id:
-            rows = list(self.known.habits)
-            self._rows = read_canaries(self.store, self.known.run_id, self.test.spec.metric, rows)
-            self.known.run_asked_at = datetime.now(UTC)
-            self._learn(self._ask(rows, ASKS_TO_LEARN))
+            self.known.run_asked_at, self.known.outdated = datetime.now(UTC), True
+            self._learn_afresh(self.known.run_id, list(self.known.habits))
+
+    def _learn_afresh(self, run_id: str, rows: list[int]) -> None:
+        self._rows = read_canaries(self.store, run_id, self.test.spec.metric, rows)
+        self._learn(self._ask(rows, ASKS_TO_LEARN))
 
     def save(self) -> None:
         if known := self.known:
@@ -101,9 +110,11 @@ class Lookout:
     def _first_look(self) -> Change | None:
         runs = self._runs_of_this_judge()
         if not (last := next((run for run in runs if run.scorecard and run.judged), None)):
-            asked, self.known = self.known, Knowledge()
-            waiting = asked or any(run.status == "running" for run in runs)
-            return None if waiting else Change(reason="run_owed", text="this judge has not been run yet")
+            asked_at, now = self.known and self.known.run_asked_at, datetime.now(UTC)
+            if (asked_at and now - asked_at < ASK_FOR_FIRST_RUN_EVERY) or any(run.status == "running" for run in runs):
+                return None
+            self.known = Knowledge(run_asked_at=now)
+            return Change(reason="run_owed", text="this judge has not been run yet")
         then = choose_canaries(self.store, last.run_id, self.test.spec.metric, self.test.suite.settings.canaries)
         self._rows = read_canaries(self.store, last.run_id, self.test.spec.metric, list(then))
         self.known = Knowledge(run_id=last.run_id, served_models=last.served_models, fingerprints=last.fingerprints)
@@ -127,9 +138,9 @@ class Lookout:
     def _runs_of_this_judge(self) -> list[RunSummary]:
         """The latest runs that a suite made of the test, newest first."""
         identity = self.test.spec.pinned(self.store).identity
-        alike = (entry.run_id for entry in entries(self.store) if entry.judge == identity)
-        of_test = (run for run in alike if load_manifest(self.store, run).details.get("test") == self.test.name)
-        return [load_summary(self.store, run_id) for run_id in islice(of_test, RUNS_TRIED)]
+        alike = (StoredRun.find(self.store, entry.run_id) for entry in entries(self.store) if entry.judge == identity)
+        of_test = (run.summary for run in alike if run and run.manifest.details.get("test") == self.test.name)
+        return list(islice(of_test, RUNS_TRIED))
 
     def _change(self, moved: int) -> Change | None:
         known, now = self.known, datetime.now(UTC)
@@ -144,7 +155,7 @@ class Lookout:
     def _learn(self, answers: Answers) -> None:
         known = self.known
         assert known
-        known.habits = habits_of(answers)
+        known.habits, known.outdated = habits_of(answers), False
         known.served_models = sorted({*known.served_models, *self._served})
         known.fingerprints = sorted({*known.fingerprints, *self._fingerprints})
 
