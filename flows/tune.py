@@ -3,6 +3,7 @@
 from prefect import flow
 
 from judgeflow.flows.judging import judge_and_report
+from judgeflow.flows.scheduled import is_deployed
 from judgeflow.metrics.load import load_metric
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
@@ -26,6 +27,8 @@ def tune(metric: str, dataset: str, options: TuneOptions = TuneOptions(), store:
         store: Where runs are kept.
     """
     kept = Store(store)
+    if is_deployed():
+        options = options.model_copy(update={"fresh": True})
     spec, proposer = tuning_models(load_metric(metric, kept), options)
     staged = ingest_task(dataset, spec.metric, options, kept, carry=(), fields_required=True)
     snapshot = validate_task(with_notes(staged, spec.metric), spec.metric, kept)

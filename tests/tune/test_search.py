@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 
 from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.metrics.metric import Metric
-from judgeflow.metrics.text import metric_yaml
 from judgeflow.rows import Row
 from judgeflow.tune.parts import Case
 from judgeflow.tune.proposer import TASK, Candidate, proposal_request, read_proposal
 from tests.mock_endpoint import verdict
+from tests.tune.simulated import run_tuning
 
 METRIC = Metric(output="boolean", shape="input", prompt="Is it fine?")
 CURRENT = Candidate("Is it fine?")
@@ -27,8 +27,8 @@ CASES = [Case(Row(at, {"input": text}), str(at), True, "", "", None) for at, tex
         ({"output": "percentage"}, 0.9, 0.2),
     ],
 )
-def test_other_output_types_are_tuned(cli, endpoint, keys, usual, special):
-    Path("m.yaml").write_text(metric_yaml(Metric(**keys, shape="rag", prompt="Rate it.")))
+def test_other_output_types_are_tuned(endpoint, store, keys, usual, special):
+    metric = Metric(**keys, shape="rag", prompt="Rate it.")
     rows = [
         {
             "documents": ["d"],
@@ -47,8 +47,8 @@ def test_other_output_types_are_tuned(cli, endpoint, keys, usual, special):
         return verdict(special if "Mind" in call.system and call.field("output") == "special" else usual)
 
     endpoint.reply = reply
-    summary = cli("tune", "m.yaml", "d.json", "--model", "m", "--feedback", "notes.csv", "--json").json
-    assert (summary["recommended"], summary["notes_shown"]) == (True, 1)
+    summary = run_tuning(store, metric, "d.json", feedback="notes.csv")
+    assert (summary.recommended, summary.notes_shown) == (True, 1)
 
 
 def test_examples_are_short_training_rows_with_their_own_labels():

@@ -7,13 +7,15 @@ import pyarrow.csv
 import pytest
 from playwright.sync_api import expect
 
-from benchmarks.tune import METRIC, Models, is_fine, tickets, tune_once
+from judgeflow.errors import CutShort
 from judgeflow.metrics.load import load_metric
+from judgeflow.metrics.past import past_scores
 from judgeflow.metrics.saved import saved_names
 from judgeflow.metrics.text import metric_yaml
 from judgeflow.runs.lookup import list_runs, read_results
 from judgeflow.tune.proposer import TASK
 from tests.mock_endpoint import error, verdict
+from tests.tune.simulated import METRIC, Models, is_fine, run_tuning, tickets, tune_once
 
 TUNE = ("tune", "fine.yaml", "tickets.csv", "--model", "m")
 
@@ -46,6 +48,9 @@ def test_tuning_finds_the_missing_rule_and_makes_an_ordinary_version(cli, projec
     later = cli("test", summary["metric"], "tickets.csv", "--model", "m", "--json").json
     assert later["score"]["rows"] == summary["split"]["held_out"] == 200 - later["tuned_rows"]
     assert "Recommended" in cli("runs", "show", summary["run_id"]).out
+    assert [run.run_id for run in past_scores(store, "fine")] == [later["run_id"]]
+    again = cli("tune", summary["metric"], "tickets.csv", "--model", "m", "--seed", 5, "--dry-run", "--json").json
+    assert again["split"]["validation"] + again["split"]["held_out"] <= summary["split"]["held_out"]
 
     page.goto(f"file://{summary['report']}")
     expect(page.get_by_label("Result")).to_contain_text("It is saved as fine@2")
@@ -80,11 +85,11 @@ def test_corrections_replace_the_labels(cli, project):
 def test_reasons_kept_in_the_dataset_are_feedback_too(cli, project, endpoint):
     rows = [row | {"reason.fine": None if is_fine(row["input"]) else "We never allow that."} for row in project]
     pyarrow.csv.write_csv(pa.Table.from_pylist(rows), "tickets.csv")
-    assert cli(*TUNE, "--json").json["notes_shown"] >= 8
+    assert cli(*TUNE, "--limit", 80, "--json").json["notes_shown"] >= 8
     assert any("Reviewer's note: We never allow that." in call.row for call in endpoint.calls)
 
 
-def test_a_gain_on_the_tuning_rows_alone_is_neither_recommended_nor_saved(cli, project, endpoint, store):
+def test_a_gain_on_the_tuning_rows_alone_is_neither_recommended_nor_saved(project, endpoint, store):
     seen, honest = set(), endpoint.reply
 
     def remembers(call):
@@ -92,24 +97,45 @@ def test_a_gain_on_the_tuning_rows_alone_is_neither_recommended_nor_saved(cli, p
         if call.system == TASK:
             return honest(call)
         text = call.field("input")
-        if not list_runs(store, kind="held_out"):
+        if len(store.names("runs")) == 1:
             seen.add(text)
         return honest(call) if text in seen else verdict("insult" not in text)
 
     endpoint.reply = remembers
-    summary = cli(*TUNE, "--json").json
-    assert (summary["recommended"], summary["comparison"]["verdict"]) == (False, "inconclusive")
+    summary = run_tuning(store, METRIC, "tickets.csv", limit=120)
+    assert (summary.recommended, summary.comparison.verdict) == (False, "inconclusive")
     assert saved_names(store) == []
-    assert "refund" in load_metric(summary["metric"], store).prompt
+    assert "refund" in load_metric(summary.metric, store).prompt
+
+
+def test_requests_that_failed_for_the_original_are_no_gain_of_the_edit(project, endpoint, store):
+    honest = endpoint.reply
+
+    def falters(call):
+        """On the held-out rows both prompts are always right, but half of the original's requests fail."""
+        runs = len(store.names("runs"))
+        if runs == 1:
+            return honest(call)
+        return error(400, "Not now.") if runs == 2 and call.count % 2 else verdict(is_fine(call.field("input")))
+
+    endpoint.reply = falters
+    summary = run_tuning(store, METRIC, "tickets.csv", limit=120)
+    assert (summary.comparison.verdict, summary.recommended, saved_names(store)) == ("better", False, [])
+    assert "requests failed" in summary.advice
+
+
+def test_training_rows_with_no_verdict_are_not_said_to_be_right(project, endpoint, store):
+    endpoint.reply = lambda call: verdict(True) if call.count <= 10 else "No idea."
+    with pytest.raises(CutShort, match="no verdict on any training row"):
+        run_tuning(store, METRIC, "tickets.csv", limit=80)
 
 
 @pytest.mark.parametrize("judges", [1, 3])
-def test_the_budget_holds(cli, project, endpoint, judges):
+def test_the_budget_holds(project, endpoint, store, judges):
     models = Models(seed=2, noise=0.4)
     endpoint.reply = lambda call: models.reply(call.system, call.row)
-    summary = cli(*TUNE, "--budget", 250 * judges, "--judges", judges, "--json").json
-    assert summary["search"]["rounds"]
-    assert len(endpoint.calls) <= 250 * judges
+    assert run_tuning(store, METRIC, "tickets.csv", budget=200 * judges, judges=judges).search.rounds
+    assert len(endpoint.calls) <= 200 * judges
 
 
 def test_an_interrupted_search_resumes_without_paying_again(cli, project, endpoint):
@@ -124,12 +150,6 @@ def test_an_interrupted_search_resumes_without_paying_again(cli, project, endpoi
     summary = cli(*TUNE, "--json").json
     assert (summary["run_id"], summary["resumed"], summary["recommended"]) == (stopped.json["run_id"], len(paid), True)
     assert not paid & {call.text for call in endpoint.calls}
-
-
-def test_a_second_tuning_holds_out_no_row_of_the_first(cli, project, endpoint):
-    first = cli(*TUNE, "--json").json
-    again = cli("tune", first["metric"], "tickets.csv", "--model", "m", "--seed", 5, "--dry-run", "--json").json
-    assert again["split"]["validation"] + again["split"]["held_out"] <= first["split"]["held_out"]
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,9 @@
 """Divide the labelled rows into those to learn from, those to choose on, and those held out for the last word."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -13,11 +11,12 @@ import pyarrow.parquet as pq
 from judgeflow.errors import InputError
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Value
+from judgeflow.read.stored import store_tables
 from judgeflow.rows import Row
 from judgeflow.score.agreement import Ints, array, present
 from judgeflow.score.splits import related_rows, split_rows
 from judgeflow.store import Store
-from judgeflow.validate.snapshot import Snapshot
+from judgeflow.validate.snapshot import Snapshot, snapshot_key
 
 INDEX_COLUMNS = ("row_id", "label", "content_hash", "group")
 # For train, validation and held-out: the share of the rows, and the most rows as a share of the budget.
@@ -28,7 +27,6 @@ FEWEST_GROUPS = (5, 5, 10)
 NOTES_SURE_TO_TRAIN = 8
 # A metric file has a size limit, and the hashes are kept in it.
 MOST_REMEMBERED = 60_000
-HELD_OUT_GROUP_ROWS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,18 +102,13 @@ def held_out_snapshot(store: Store, whole: Snapshot, parts: Parts) -> Snapshot:
     with store.open(whole.key) as file:
         schema = pq.read_schema(file)
     table = pa.Table.from_pylist(rows, pa.schema(field for field in schema if field.name not in whole.carried))
-    content = pa.BufferOutputStream()
-    pq.write_table(table, content, row_group_size=HELD_OUT_GROUP_ROWS)
-    snapshot = Snapshot(
+    return Snapshot(
         source=f"{whole.source} (held-out rows)",
-        hash=hashlib.sha256(orjson.dumps(rows)).hexdigest()[:20],
+        hash=store_tables(store, iter([table]), snapshot_key),
         rows=len(rows),
         labelled=len(rows),
         grouped_by=whole.grouped_by,
     )
-    if not store.exists(snapshot.key):
-        store.write(snapshot.key, content.getvalue().to_pybytes())
-    return snapshot
 
 
 def _rows(store: Store, snapshot: Snapshot, metric: Metric, positions: Ints) -> dict[int, Row]:

@@ -76,9 +76,9 @@ def read_proposal(reply: str, metric: Metric, current: Candidate, shown: Sequenc
     """The candidate and the proposer's account of it. Raises `ValueError`, with the reason, if there is none."""
     proposals = [found for found in json_objects(outside_thinking(reply)) if isinstance(found.get("rubric"), str)]
     if not proposals or not (rubric := _storable(proposals[-1]["rubric"])):
-        raise ValueError("the reply holds no rubric")
+        raise ValueError("The reply holds no rubric")
     if len(rubric) > len(metric.prompt or "") + RUBRIC_GROWTH_CHARS:
-        raise ValueError(f"the rubric grew by over {RUBRIC_GROWTH_CHARS:,} characters")
+        raise ValueError(f"The rubric grew by over {RUBRIC_GROWTH_CHARS:,} characters")
     numbers = proposals[-1].get("examples")
     picked = [
         case

@@ -11,7 +11,7 @@ from judgeflow.errors import CutShort
 from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.metrics.metric import Metric
 from judgeflow.report.verdicts import tolerance
-from judgeflow.runs.wording import figure
+from judgeflow.runs.wording import counted, figure
 from judgeflow.score.agreement import Flags, Floats, Graded
 from judgeflow.score.tally import labels_seen, macro_f1, rmse, row_errors, tally
 from judgeflow.tune.parts import Case
@@ -25,6 +25,7 @@ TRIAL_ROWS = 30
 LOOK_AHEAD_ROWS = 40
 # Each further try on the same validation rows is likelier to win by luck.
 PATIENCE = 5
+NO_BUDGET = "The budget has no room for another round."
 
 log = logging.getLogger(__name__)
 
@@ -52,10 +53,10 @@ class Search:
         stopped, idle = f"{PATIENCE} proposals in a row brought no gain.", 0
         while idle < PATIENCE:
             if self._spare_rows() < 0:
-                stopped = "The budget has no room for another round."
+                stopped = NO_BUDGET
                 break
             if not (mistakes := self._find_mistakes()):
-                stopped = f"The judge made no mistake on {len(self._known):,} training rows."
+                stopped = self._why_no_mistakes()
                 break
             latest, gained = self._round(mistakes)
             rounds.append(latest)
@@ -64,15 +65,24 @@ class Search:
             log.info("Proposal %d, %s%s: %s", len(rounds), latest.fate, score, latest.change)
         return SearchLog(original_score=original, rounds=rounds, stopped=stopped)
 
+    def _why_no_mistakes(self) -> str:
+        judged, failed = len(self._judged()), len(self._known) - len(self._judged())
+        if not self._known:
+            return NO_BUDGET
+        if not judged:
+            raise CutShort(f"The judge gave no verdict on any training row. {next(iter(self._known.values())).reason}")
+        rest = f", and gave no verdict on {failed:,}" if failed else ""
+        return f"The judge made no mistake on {counted(judged, 'training row')}{rest}."
+
     def _round(self, mistakes: list[int]) -> tuple[Round, bool]:
         """The round, and whether it raised the validation score."""
-        others = self._least_shown([place for place in self._judged() if place not in set(mistakes)])
+        others = self._least_shown(sorted(set(self._judged()) - set(mistakes)))
         mistakes = self._least_shown(mistakes)
         shown = mistakes[:MISTAKES_SHOWN] + others[:RIGHT_SHOWN]
         try:
             candidate, change = self._propose(shown)
         except ValueError as error:
-            return Round(change=f"No edit to try: {error}".rstrip(".") + ".", fate="unusable"), False
+            return Round(change=f"{error}".rstrip(".") + ".", fate="unusable"), False
 
         # A row that is quoted with its answer tests nothing.
         fair = [
@@ -107,7 +117,7 @@ class Search:
             raise ValueError(answer.reason)
         candidate, change = read_proposal(answer.replies[0], self._metric, self.best, cases)
         if self._prompt(candidate) in self._tried:
-            raise ValueError("that rubric has been tried")
+            raise ValueError("That rubric has been tried already")
         self._tried.add(self._prompt(candidate))
         return candidate, change
 

@@ -13,16 +13,18 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, Field
 
 from judgeflow.errors import InputError
+from judgeflow.judge.spec import STUDENT
 from judgeflow.metrics.scale import Scale, Value
 from judgeflow.read.sheet import write_csv
 from judgeflow.report.verdicts import tolerance
+from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import list_runs, load_manifest, read_results, results_key
 from judgeflow.runs.record import Manifest
 from judgeflow.score.agreement import disagreement
 from judgeflow.store import Store
 
 RUNS_CONSULTED = 20
-_VOTE_COLUMNS = ["content_hash", "value", "votes", "confidence", "reused"]
+_VOTE_COLUMNS = ["content_hash", "value", "votes", "confidence", "reused", "answered_by"]
 
 
 class Suspect(BaseModel):
@@ -145,17 +147,23 @@ def _disputed(store: Store, run: Manifest, rows: pa.Table, scale: Scale) -> Any:
 def _votes(store: Store, run: Manifest, hashes: pa.ChunkedArray, reused_too: bool) -> Iterator[tuple[str, _Vote]]:
     assert run.spec
     results = read_results(store, run.run_id, _VOTE_COLUMNS)
-    # A prompt that was tuned on a row has been told its label.
-    fair = pc.invert(pc.is_in(results["content_hash"], pa.array(run.spec.metric.tuned_on, pa.string())))
+    # A judge that was tuned or trained on a row has been told its label.
+    fair = pc.invert(pc.is_in(results["content_hash"], learnt_rows(store, run.spec)))
     seats = [voter.model for voter in run.spec.voters]
     alone = run.summary(status="completed").model or run.run_id
     for row in results.filter(pc.and_(fair, pc.is_in(results["content_hash"], hashes))).to_pylist():
         if reused_too or not row["reused"]:
-            cast = zip(seats, row["votes"], strict=False) if len(row["votes"] or ()) > 1 else [(alone, row["value"])]
+            cast = [(alone, row["value"])]
+            if run.spec.cascade and (row["answered_by"] or "").startswith("student"):
+                cast = [(STUDENT + run.spec.cascade.student, row["value"])]
+            elif len(row["votes"] or ()) > 1:
+                cast = list(zip(seats, row["votes"], strict=False))
             confidence = 1.0 if row["confidence"] is None else row["confidence"]
-            yield from (
-                (row["content_hash"], _Vote(judge, value, confidence)) for judge, value in cast if value is not None
-            )
+            for judge, value in cast:
+                if value is not None:
+                    # A student is one judge, whether or not the run names its version.
+                    name = judge.partition("@")[0] if judge.startswith(STUDENT) else judge
+                    yield row["content_hash"], _Vote(name, value, confidence)
 
 
 def _weigh(scale: Scale, row_id: str, label: Any, votes: Sequence[_Vote]) -> Suspect | None:

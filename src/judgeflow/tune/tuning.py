@@ -8,11 +8,14 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from judgeflow.compare.comparison import ALPHA, Comparison
 from judgeflow.compare.paired import COLUMNS, compare_tables
 from judgeflow.endpoint.allowance import Allowance
 from judgeflow.errors import CutShort, StoreError
-from judgeflow.judge.protocol import Usage
+from judgeflow.judge.protocol import Status, Usage
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.saved import save_metric
@@ -33,6 +36,7 @@ METRIC_FILE = "metric.yaml"
 FLIPS_LISTED = 20
 # Half the usual level: people try tuning more than once, and a recommended prompt becomes the name's latest version.
 RECOMMEND_AT = ALPHA / 2
+OUTAGE = "The tuned prompt wins only because requests failed while the original was judging. Tune again."
 
 log = logging.getLogger(__name__)
 
@@ -106,6 +110,8 @@ def conclude_tuning(run: Run, plan: Plan, found: Found, held_out: list[RunSummar
         tables = [read_results(store, each.run_id, ["row_id", *COLUMNS]) for each in held_out]
         summary.comparison = compare_tables(original.scale, *tables, listed=FLIPS_LISTED)
         summary.recommended, summary.advice = _advice(summary.comparison, held_out)
+        if summary.recommended and not _wins_where_original_answered(original, *tables):
+            summary.recommended, summary.advice = False, OUTAGE
         summary.held_out_runs = [each.run_id for each in held_out]
         summary.diff = _diff(original, found.tuned.metric)
         summary.metric = _keep(run, plan, found.tuned.metric, summary)
@@ -149,6 +155,14 @@ def _advice(comparison: Comparison, held_out: list[RunSummary]) -> tuple[bool, s
         "worse": "The tuned prompt is worse on the held-out rows. Keep the original.",
         "inconclusive": "The held-out rows do not show that the tuned prompt is better. Keep the original.",
     }[comparison.verdict]
+
+
+def _wins_where_original_answered(metric: Metric, original: pa.Table, tuned: pa.Table) -> bool:
+    """Failed rows count as wrong, but no edit deserves the credit for an endpoint that has recovered."""
+    answered = pc.invert(pc.is_in(original["status"], pa.array([Status.ERROR.value, Status.TIMEOUT.value])))
+    if pc.all(answered).as_py():
+        return True
+    return compare_tables(metric.scale, original.filter(answered), tuned.filter(answered)).p_better <= RECOMMEND_AT
 
 
 def _diff(original: Metric, tuned: Metric) -> str:

@@ -1,5 +1,6 @@
 """A tuning run in words, the same in the terminal and in Prefect."""
 
+from judgeflow.compare.wording import difference_text
 from judgeflow.runs.wording import SCORE_NAMES, counted, figure, spend_text
 from judgeflow.tune.record import TuneSummary
 
@@ -12,10 +13,8 @@ def tuning_facts(summary: TuneSummary) -> list[tuple[str, str]]:
         return [split, ("Estimate", spend_text(summary.usage)), ("", note)]
     lines = [("Recommended" if summary.recommended else "No change", summary.advice)]
     if comparison := summary.comparison:
-        change = comparison.difference
         scores = f"{figure(comparison.base)} → {figure(comparison.new)} on {counted(comparison.rows, 'held-out row')}"
-        interval = f"95% interval {change.low:+.3f} to {change.high:+.3f}, p = {comparison.p_better:.4f}"
-        lines += [(SCORE_NAMES[comparison.name], scores), ("Change", f"{change.value:+.3f} ({interval})")]
+        lines += [(SCORE_NAMES[comparison.name], scores), ("Difference", difference_text(comparison))]
         if comparison.failed_base or comparison.failed_new:
             lines.append(("Failed", f"{comparison.failed_base:,} → {comparison.failed_new:,} rows, counted as wrong"))
     kept = sum(proposal.fate == "kept" for proposal in summary.search.rounds)
