@@ -71,8 +71,16 @@ def test_a_student_is_trained_registered_and_bound_to_its_rubric(cli, endpoint, 
     assert judged["served_models"] == ["student:topic@1"] and not judged["warnings"]
     again, first = (pd.read_parquet(run["results"]) for run in (judged, trained))
     assert again["confidence"].to_list() == pytest.approx(first["confidence"].to_list(), abs=1e-4)
-    flattered = cli("test", "topic.yaml", "train.csv", "--json", "--model", "student:topic").json
-    assert "topic@1 was trained on 80 rows of these" in flattered["warnings"][-1]
+    seen = cli("test", "topic.yaml", "train.csv", "--json", "--model", "student:topic").json
+    assert (seen["tuned_rows"], seen["score"]["rows"]) == (80, 3)
+
+    # A student is one judge among others, even in a cascade, and has no say on the labels that it learned.
+    write("doubtful.csv", ({**row, "label": "food"} for row in [*requests(10), *requests(10, start=1000)]))
+    endpoint.reply = knowing
+    cli("test", "topic.yaml", "doubtful.csv", "--model", "big", "--cascade", "topic", "--audit", 1)
+    doubted = cli("runs", "suspects", "--json").json
+    assert doubted["judges"] == ["student:topic"]
+    assert doubted["suspects"] and all(int(row["row_id"]) > 10 for row in doubted["suspects"])
 
     Path("topic.yaml").write_text(METRIC.replace("about?", "really about?"))
     refused = cli(*judge, "student:topic")
@@ -132,7 +140,7 @@ def test_logs_are_labelled_by_the_teacher(cli, endpoint):
     assert card["contenders"][1]["score"]["value"] is None and card["registrable"]
 
 
-def test_a_cascade_on_s3_spares_calls_and_notices_drift(cli, endpoint, s3):
+def test_a_student_on_s3_spares_calls_shows_drift_and_serves_dask_workers(cli, endpoint, s3):
     write("test.csv", requests(150, start=1000))
     write("new.csv", requests(200, start=5000))
     assert cli(*DISTILL, *SETS, "--store", s3).code == cli("register", "topic", "--store", s3).code == 0
@@ -151,11 +159,9 @@ def test_a_cascade_on_s3_spares_calls_and_notices_drift(cli, endpoint, s3):
     run = cli(*cascade, "--agreement", "0.99", "--limit", "20").json
     assert run["details"]["cascade"]["by_model"] == 20 and "it takes 230 unrelated test rows" in run["warnings"][-1]
 
-
-def test_dask_workers_load_a_student_from_the_store(cli):
-    assert cli(*DISTILL, *SETS).code == cli("register", "topic").code == 0
-    run = cli("test", "topic.yaml", "test.csv", "--model", "student:topic", "--workers", "2", "--json").json
-    assert (run["judged"], run["score"]["value"]) == (60, 1)
+    on_workers = "--model", "student:topic", "--workers", "1", "--store", s3, "--json"
+    run = cli("test", "topic.yaml", "test.csv", *on_workers).json
+    assert (run["judged"], run["score"]["value"]) == (150, 1)
 
 
 @pytest.mark.parametrize(
@@ -167,6 +173,7 @@ def test_dask_workers_load_a_student_from_the_store(cli):
         (("--train", "train.csv", "--test", "odd.csv"), "'sport' is not one of"),
         ((), "one way"),
         (("--train", "train.csv", "--logs"), "one way"),
+        ((*SETS, "--judges", "3"), "needs a judge model"),
         (("--logs",), "needs a judge model"),
         ((*SETS, "--encoder", "."), "has no onnx/model_quantized.onnx"),
         ((*SETS, "--encoder", "broken"), "not a sentence encoder"),

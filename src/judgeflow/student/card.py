@@ -104,7 +104,8 @@ class Card(BaseModel):
     def promise(self, agreement: float) -> str:
         """What a cascade does at this rate of agreement."""
         if threshold := self.evidence.threshold(agreement):
-            return f"answers {threshold.share:.0%} of rows, from a confidence of {threshold.confidence:.3f}"
+            sure = f"{threshold.share:.0%} of rows, from a confidence of {threshold.confidence:.3f}"
+            return f"answers {sure if threshold.confidence else 'every row'}"
         if (needed := fewest_rows(agreement)) > self.evidence.groups:
             return f"answers no rows: it takes {needed:,} unrelated test rows, and it had {self.evidence.groups:,}"
         return "answers no rows: the test rows do not show that even its surest answers agree this often"

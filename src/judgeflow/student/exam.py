@@ -12,7 +12,6 @@ from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import SCORE_NAMES, figure, score_text
 from judgeflow.score.agreement import Flags, present
 from judgeflow.score.scorecard import Score, Scorecard
-from judgeflow.score.verdicts import score_verdicts
 from judgeflow.student.card import Contender
 from judgeflow.student.training import targets
 
@@ -48,16 +47,10 @@ def calibration_error(bands: list[tuple[float, float, int]]) -> float:
 
 def teacher_contender(scale: Scale, test: pa.Table, run: RunSummary, is_reference: bool) -> Contender:
     """`test` has the teacher's values in `teacher`. Its failures count as wrong, as in every comparison."""
-    score = Score(
-        name=scale.score_name, value=None, low=None, high=None, rows=len(test), reason="It made the test labels."
-    )
-    area = None
-    if not is_reference:
-        judged = present(test["teacher"])
-        table = test.append_column("value", test["teacher"])
-        card = score_verdicts(scale, table.append_column("status", pa.array(np.where(judged, "ok", "error"))))
-        assert card
-        score, answered = card.with_failures or card.score, test.filter(judged)
+    reason = "It made the test labels." if is_reference else "It was trained on the test rows."
+    score, area = Score(name=scale.score_name, value=None, low=None, high=None, rows=len(test), reason=reason), None
+    if run.scorecard and not is_reference:
+        score, answered = run.scorecard.ranked, test.filter(present(test["teacher"]))
         area = auc(scale, answered["label"], targets(scale, answered["teacher"]))
     # Rows taken from another attempt or run took none of this one's time.
     is_timed = run.seconds and not (run.resumed or run.reused)

@@ -10,12 +10,12 @@ from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.judge.spec import STUDENT
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Scale
+from judgeflow.report.verdicts import PERCENTAGE_TOLERANCE
 from judgeflow.rows import Row
 from judgeflow.store import Store
 from judgeflow.student.blas import one_blas_thread
 from judgeflow.student.encoder import Encoder
 from judgeflow.student.model import Model, Predictions
-from judgeflow.student.promise import PERCENTAGE_TOLERANCE
 from judgeflow.student.registry import card_for, read_file
 from judgeflow.student.views import MAX_ROW_CHARACTERS, batch_bounds, characters, read_views
 

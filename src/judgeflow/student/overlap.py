@@ -32,7 +32,9 @@ class Text:
     def written(self) -> list[str]:
         plain = self.raw
         if not plain.isascii():
-            plain = "".join(part for part in unicodedata.normalize("NFKD", plain) if not unicodedata.combining(part))
+            # Letter by letter, since normalising a long run of accents takes quadratic time.
+            parts = (part for letter in plain for part in unicodedata.normalize("NFKD", letter))
+            plain = "".join(part for part in parts if not unicodedata.combining(part))
         return WORD.findall(plain)
 
     @cached_property

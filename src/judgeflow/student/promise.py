@@ -14,16 +14,16 @@ from pydantic import BaseModel
 from scipy.special import bdtr
 
 from judgeflow.metrics.scale import Scale
+from judgeflow.report.verdicts import tolerance
 from judgeflow.score.agreement import Flags, Ints, distance
 
 RISK = 0.1
 STEPS = 50
-PERCENTAGE_TOLERANCE = 0.1
 
 
 def agree(scale: Scale, truth: NDArray[Any], verdicts: NDArray[Any]) -> Flags:
     """Whether encoded values are the same; percentages agree within 0.1."""
-    return distance(scale, truth, verdicts) <= (PERCENTAGE_TOLERANCE + 1e-9 if scale.output == "percentage" else 0)
+    return distance(scale, truth, verdicts) <= tolerance(scale)
 
 
 def too_many_misses(misses: int, rows: int, agreement: float) -> bool:

@@ -65,7 +65,7 @@ def load_card(store: Store, reference: str) -> Card:
     if at and wanted not in map(str, numbers):
         raise InputError(f"The student {name} has no version {wanted!r}. Its latest is {name}@{max(numbers)}.")
     number = int(wanted) if at else max(numbers)
-    return Card.model_validate_json(store.read(version_key(folder, number))).model_copy(update={"version": number})
+    return store.load(version_key(folder, number), Card).model_copy(update={"version": number})
 
 
 def card_for(reference: str, metric: Metric, store: Store) -> Card:
@@ -99,7 +99,7 @@ def _trained(store: Store, name: str, run: str | None) -> Card:
             "Train one with `judgeflow distill`, or name the store with --store."
         )
     for number in reversed(numbers):
-        card = Card.model_validate_json(store.read(version_key(folder, number)))
+        card = store.load(version_key(folder, number), Card)
         if run in (None, card.run_id):
             return card
     raise InputError(f"Run {run} did not train the student {name}. See `judgeflow runs list`.")

@@ -16,6 +16,7 @@ def plan_teacher(metric: Metric, name: str, train: str | None, options: DistillO
     if bool(train) == bool(options.selection):
         raise InputError("Give the training rows one way: a table with --train, or imported logs with --logs.")
     flagged = options.model or options.panel or options.base_url or options.provider
+    flagged = flagged or options.judges or options.cascade or options.batch
     if flagged or options.selection or metric.model or load_settings().model:
         return judge_spec(metric, options)
     return None
