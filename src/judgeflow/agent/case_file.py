@@ -2,8 +2,8 @@
 
 import logging
 import os
-import unicodedata
 
+from judgeflow.accents import composed
 from judgeflow.agent.cases import Case, case_id
 from judgeflow.agent.scorers import tool_names
 from judgeflow.errors import InputError
@@ -75,7 +75,7 @@ def _columns(source: Source) -> list[str | None]:
 
 def _tidy(cell: str | None) -> str:
     """The same text, however it was saved, so that it is the same case."""
-    return unicodedata.normalize("NFC", plain_text(cell or "")).strip()
+    return composed(plain_text(cell or "")).strip()
 
 
 def _warn(source: Source, used: list[str | None], repeats: int) -> None:

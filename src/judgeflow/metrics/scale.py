@@ -2,10 +2,11 @@
 
 import json
 import re
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
+
+from judgeflow.accents import composed
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -29,7 +30,7 @@ _AS_ASCII = {ord("−"): "-", **{code: chr(code - 0xFEE0) for code in range(0xFF
 
 def fold_label(label: str) -> str:
     """The spelling under which ` No Impact` and `no_impact` are one label."""
-    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", unicodedata.normalize("NFC", label.strip().casefold()))
+    return re.sub(r"(?<=\w)[\s_-]+(?=\w)", " ", composed(label.strip().casefold()))
 
 
 @dataclass(frozen=True)
