@@ -10,6 +10,6 @@ ENV DO_NOT_TRACK=1 \
     PREFECT_SERVER_UI_STATIC_DIRECTORY=/home/judgeflow/ui \
     JUDGEFLOW_PROJECT=/project
 
-USER judgeflow
+USER 1000
 WORKDIR /project
 CMD ["prefect", "worker", "start", "--pool", "judgeflow", "--type", "process"]

@@ -48,17 +48,24 @@ def judge_all_logs(metrics: Sequence[Metric], options: LogsTestOptions, store: S
         raise InputError("--labels and --calibration belong to one metric. Test that metric by itself.")
     details = {"selection": options.model_dump(include=set(Selection.model_fields), exclude_defaults=True)}
     with ExitStack() as rows_kept:
-        ready = []
+        ready, inapplicable = [], []
         for spec in [judge_spec(metric, options).pinned(store) for metric in metrics]:
             chosen = rows_kept.enter_context(choosing(store, spec.metric, options))
             conclusion = Conclusion(store, chosen, spec, options)
             staged = choose_units_task(chosen, store)
             if chosen.rows:
                 ready.append((spec, validate_task(staged, spec.metric, store), conclusion))
-            elif chosen.is_up_to_date:
-                log.log(logging.WARNING if chosen.reasons else logging.INFO, "%s", chosen.why_none(store))
-            else:
+            elif not chosen.is_up_to_date:
                 raise InputError(chosen.why_none(store))
+            elif chosen.reasons:
+                inapplicable.append(chosen.why_none(store))
+            else:
+                log.info("%s", chosen.why_none(store))
+        # An application that stops logging its text must not look like one with no traffic.
+        if inapplicable and not ready:
+            raise InputError("\n".join(inapplicable))
+        for reason in inapplicable:
+            log.warning("%s", reason)
         summaries: list[RunSummary] = []
         for spec, snapshot, conclusion in ready:
             left = options.after_spending(sum(summary.usage.cost or 0 for summary in summaries))

@@ -79,6 +79,9 @@ def test_new_judges_only_what_has_no_verdict_yet(cli, endpoint, store):
     assert pq.read_table(cli(*command).json["results"])["input"].to_pylist() == ["question 2", "question 16"]
     nothing = cli(*command)
     assert (nothing.code, nothing.json["run_id"], nothing.json["rows"]) == (0, None, 0)
+    load(store, turn(0x11, "__REDACTED__"))
+    unreadable = cli(*command)
+    assert (unreadable.code, "redacted output (1)" in unreadable.err) == (2, True)
     write_metric(prompt="Is it very good?")
     assert cli(*command).json["judged"] == 4
 

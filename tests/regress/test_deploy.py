@@ -50,7 +50,12 @@ def test_compose_publishes_ports_on_loopback_only():
 
 
 @pytest.mark.parametrize(
-    "command", [["actionlint", "github-actions.yaml"], ["docker-compose", "-f", "compose.yaml", "config", "--quiet"]]
+    "command",
+    [
+        ["actionlint", "github-actions.yaml"],
+        ["hadolint", "Dockerfile"],
+        ["docker-compose", "-f", "compose.yaml", "config", "--quiet"],
+    ],
 )
 def test_a_file_passes_its_own_linter(command):
     if not shutil.which(command[0]):

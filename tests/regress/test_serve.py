@@ -170,7 +170,8 @@ def test_a_new_model_version_leads_to_one_regression_run_and_one_notification(se
     assert (len(served.runs("nightly")), len(served.hook.received)) == (2, 1)
     assert "mock-v1 → mock-v2" in served.hook.received[0]["text"]
     assert len(eventually(lambda: served.events("judgeflow.regression"))) == 1
-    assert "regress suite.yaml: failed" in served.log
+    assert "regress suite.yaml: failed. nightly: of 1 test" in served.log
+    assert "even, judged by judge: it now answers as mock-v2." in served.log
 
 
 def test_other_verdicts_under_the_same_version_lead_to_one_run_and_one_notification(served):

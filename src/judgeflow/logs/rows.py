@@ -106,7 +106,9 @@ class Chosen:
         selection = chooser.selection
         if self.reasons:
             reasons = "; ".join(f"{reason} ({count:,})" for reason, count in self.reasons.most_common())
-            wider = "Look further with --all" if selection.most else "Check what the application logs"
+            wider = (
+                "Look further with --all" if selection.most and not selection.new else "Check what the application logs"
+            )
             return (
                 f"{self.metric.name} is not applicable to any {unit} chosen from {where}: {reasons}. "
                 f"It reads {', '.join(self.metric.fields)}. {wider}, or use a metric of another level or shape."
