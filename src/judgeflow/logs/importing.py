@@ -87,7 +87,7 @@ class _Batch:
         for place in np.flatnonzero(refused):
             self.receipt.skip(files[place], packed.lines[place], REUSED_ID)
         self.receipt.keep(int((is_span & ~refused).sum()), int((is_span & stored).sum()))
-        self.advance(len(files))
+        self.advance(int(is_span.sum()))
         self.has_traces = True
 
 
