@@ -84,10 +84,6 @@ def _show(result: "SuiteResult") -> None:
         say(f"{test.name}: {test.message}", "red" if test.exit_code else None)
         for line in details(test):
             say(f"  {line}")
-        if test.failed and test.comparison:
-            say(f"  See the rows: judgeflow compare {test.baseline_run_id} {test.run_id}")
-        if test.status == "regressed":
-            say(f"  Accept the new score: judgeflow runs baseline {test.run_id}")
     say()
     print_facts([("JUnit", result.junit), ("Markdown", result.markdown)])
     say(result.headline, "bold red" if result.exit_code else "bold green")
