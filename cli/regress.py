@@ -57,11 +57,11 @@ def regress(
     except SuiteFailed as failed:
         result = failed.result
     print_json(result) if common.as_json else _show(result)
-    for path, content in (junit, junit_xml(result)), (markdown, markdown_summary(result).encode()):
+    for target, content in (junit, junit_xml(result)), (markdown, markdown_summary(result).encode()):
         try:
-            path and path.write_bytes(content)
+            target and target.write_bytes(content)
         except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror}. The store has a copy: {result.junit}") from None
+            raise InputError(f"Cannot write {target}: {error.strerror}. The store has a copy: {result.junit}") from None
     return int(result.exit_code)
 
 
