@@ -18,8 +18,9 @@ from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import SCORE_NAMES, counted, figure
 
 app = command_group("runs", "List, show, export and retry runs.\n\nExample: judgeflow runs show latest")
-for order, command in enumerate((history, baseline, suspects), start=4):
-    app.command(command, sort_key=order)
+app.command(history, sort_key=4)
+app.command(baseline, sort_key=5)
+app.command(suspects, sort_key=6)
 
 log = logging.getLogger(__name__)
 
