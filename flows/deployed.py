@@ -63,8 +63,8 @@ class _RunLog(APILogHandler):
 
     def emit(self, record: logging.LogRecord) -> None:
         context = FlowRunContext.get()
-        record.flow_run_id = context.flow_run.id if context and context.flow_run else os.getenv("PREFECT__FLOW_RUN_ID")
-        if record.flow_run_id:
+        if run_id := context.flow_run.id if context and context.flow_run else os.getenv("PREFECT__FLOW_RUN_ID"):
+            record.flow_run_id = run_id
             super().emit(record)
 
 

@@ -48,8 +48,8 @@ def _metrics(suites: Suites, store: Store) -> Iterator[RunnerDeployment]:
         for test in tests:
             if isinstance(entry := test.entry, DatasetEntry):
                 options = entry.model_dump(include=set(DatasetTestOptions.model_fields), exclude_defaults=True)
-                metric = _lasting(locate(entry.metric, store, suite.folder), entry.metric)
-                parameters = {"metric": metric, "dataset": entry.dataset, "options": options}
+                named = _lasting(locate(entry.metric, store, suite.folder), entry.metric)
+                parameters = {"metric": named, "dataset": entry.dataset, "options": options}
                 about = test.spec.metric.description
                 yield _deployment("dataset_test", test.name, "metric", store, parameters, description=about)
     for listed in reversed(list_metrics(store)):

@@ -11,4 +11,5 @@ gc.disable()
 for _module in ("judgeflow.tasks.steps", "judgeflow.endpoint.chat", "prefect.task_engine", "prefect_dask"):
     importlib.import_module(_module)
 gc.freeze()
+gc.set_threshold(50_000)
 gc.enable()

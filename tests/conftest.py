@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -20,6 +21,9 @@ from tests.browser import chromium, page  # noqa: F401
 from tests.mock_endpoint import MockEndpoint
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+# A shell's background job ignores Ctrl-C, and so would every command that a test starts and interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

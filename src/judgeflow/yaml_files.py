@@ -25,7 +25,7 @@ class _TextLoader(yaml.SafeLoader):
 
     def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
         # JSON, which is also YAML, writes an emoji as two escaped halves.
-        return str(super().construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16")
+        return str(super().construct_scalar(node)).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()

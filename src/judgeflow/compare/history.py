@@ -62,7 +62,7 @@ def history_of(
     runs = runs[:limit][::-1]
     for before, run in zip([runs[0], *runs], runs, strict=False):
         facts = run.summary.model_dump(include={"run_id", "started_at", "failed", "model", "dataset"})
-        points.append(Point(**facts, score=_score(run), changes=changes_between(before, run)))
+        points.append(Point.model_validate(facts | {"score": _score(run), "changes": changes_between(before, run)}))
     # F1 and RMSE cannot share an axis, so a metric whose output type changed starts afresh.
     points = [point for point in points if point.score.name == points[-1].score.name]
     key = f"histories/{points[-1].run_id}_{digest([point.run_id for point in points])}.html"

@@ -121,4 +121,4 @@ def _labels_named(text: str, scale: Scale) -> list[Value]:
     # Longest first, so that "not relevant" is not also "relevant".
     choices = "|".join(re.escape(fold_label(word)) for word in sorted(words, key=len, reverse=True))
     found = set(re.findall(rf"(?<!\w)(?:{choices})(?!\w)", fold_label(text)))
-    return list(dict.fromkeys(scale.parse(word) for word in found))  # type: ignore[arg-type]
+    return list(dict.fromkeys(scale.parse(word) for word in found))

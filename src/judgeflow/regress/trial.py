@@ -64,7 +64,7 @@ class Trial:
             return self._conclude("skipped", f"A dry run. Estimate: {spend_text(summary.usage)}.")
         check.run_id, check.report, check.model = summary.run_id, summary.report, summary.model
         check.served_models = summary.served_models
-        check.score = summary.scorecard and summary.scorecard.ranked
+        check.score = summary.scorecard.ranked if summary.scorecard else None
         self._require_verdicts(summary)
         if self.test.kind == "logs":
             return self._conclude("scored", f"Judged {counted(summary.judged, 'unit')} of logs.")

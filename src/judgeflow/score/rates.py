@@ -61,7 +61,8 @@ def ppi_estimate(
 
 
 def _ppi_lines(said: Floats, truth: Floats, known: Floats) -> Floats:
-    return np.c_[np.ones(len(said)), said, known, known * said, known * truth, known * said**2, known * said * truth]
+    labelled = [known, known * said, known * truth, known * said**2, known * said * truth]
+    return np.column_stack([np.ones(len(said)), said, *labelled])
 
 
 def _ppi(totals: Floats) -> Floats:

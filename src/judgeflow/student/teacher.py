@@ -15,8 +15,7 @@ def plan_teacher(metric: Metric, name: str, train: str | None, options: DistillO
         raise InputError(f"No student can learn {metric.name}. {reason}")
     if bool(train) == bool(options.selection):
         raise InputError("Give the training rows one way: a table with --train, or imported logs with --logs.")
-    flagged = options.model or options.panel or options.base_url or options.provider
-    flagged = flagged or options.judges or options.cascade or options.batch
-    if flagged or options.selection or metric.model or load_settings().model:
+    flags = options.model, options.panel, options.base_url, options.provider, options.judges, options.cascade
+    if any(flags) or options.batch or options.selection or metric.model or load_settings().model:
         return judge_spec(metric, options)
     return None
