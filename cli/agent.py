@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter, validators
 
 from judgeflow.agent.options import NO_AGENT, AgentOptions
-from judgeflow.cli.common import Common, File, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import (
+    Common,
+    File,
+    Flags,
+    command_group,
+    local_time,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
 from judgeflow.errors import InputError
 from judgeflow.store import Store
 
@@ -93,7 +103,7 @@ def list_evaluations(
             (
                 [
                     each.run_id,
-                    f"{each.started_at.astimezone():%Y-%m-%d %H:%M}",
+                    local_time(each.started_at),
                     STATUSES.get(each.status, "Error"),
                     f"{each.cases:,}",
                     f"{each.needs_attention:,}" if each.results else "",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from judgeflow.cli.common import Common, Flags, print_json, print_table, say
+from judgeflow.cli.common import Common, Flags, local_time, print_json, print_table, say
 from judgeflow.errors import InputError, did_you_mean
 from judgeflow.options import Tolerance
 from judgeflow.store import Store
@@ -76,6 +76,6 @@ def _list(store: Store, common: Common) -> None:
     if common.as_json:
         print_json(baselines)
     elif baselines:
-        print_table(["Test", "Run", "Set (UTC)"], ([it.name, it.run_id, f"{it.set_at:%F %R}"] for it in baselines))
+        print_table(["Test", "Run", "Set"], ([it.name, it.run_id, local_time(it.set_at)] for it in baselines))
     else:
         say("No baselines yet. A test's first run under `judgeflow regress` becomes its baseline.")

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from judgeflow.agent import cases
-from judgeflow.cli.common import Common, File, Flags, command_group, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, command_group, local_time, print_json, print_table, say
 from judgeflow.errors import InputError
 from judgeflow.runs.wording import counted
 from judgeflow.store import Store
@@ -196,7 +196,7 @@ def _short(text: str) -> str:
 
 
 def _day(moment: str) -> str:
-    return f"{datetime.fromisoformat(moment).astimezone():%Y-%m-%d %H:%M}"
+    return local_time(datetime.fromisoformat(moment))
 
 
 def _tell(common: Common, value: object, text: str) -> None:

@@ -5,6 +5,7 @@ import re
 import sys
 import textwrap
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -61,6 +62,10 @@ def plain(text: object) -> str:
 def say(text: object = "", style: str | None = None) -> None:
     """A line on standard output, never wrapped, so that paths and commands can be copied."""
     stdout.print(Text(plain(text), style or ""), soft_wrap=True)
+
+
+def local_time(moment: datetime) -> str:
+    return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
 def print_json(value: Any) -> None:

@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
-from judgeflow.cli.common import OUT, Common, File, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import (
+    OUT,
+    Common,
+    File,
+    Flags,
+    command_group,
+    local_time,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
 from judgeflow.errors import InputError
 from judgeflow.options import DatasetOptions
 from judgeflow.read.saved import SavedDataset, dataset_versions, list_datasets, load_dataset
@@ -61,8 +72,11 @@ def list_(*, common: Flags[Common] = Common()) -> None:
     if common.as_json:
         print_json(datasets)
     elif datasets:
-        rows = ([saved.name, saved.version, f"{saved.rows:,}", _labelled(saved), _when(saved)] for saved in datasets)
-        print_table(["Dataset", "Version", "Rows", "Labelled", "Saved (UTC)"], rows)
+        rows = (
+            [saved.name, saved.version, f"{saved.rows:,}", _labelled(saved), local_time(saved.saved_at)]
+            for saved in datasets
+        )
+        print_table(["Dataset", "Version", "Rows", "Labelled", "Saved"], rows)
     else:
         say("No saved datasets. Save one with `judgeflow datasets add FILE`.")
 
@@ -89,8 +103,8 @@ def show(name: str, /, *, rows: int = 5, common: Flags[Common] = Common()) -> No
         return
     print_facts([("Dataset", saved.title), *_facts(saved)])
     say()
-    history = ([each.title, f"{each.rows:,}", _when(each), each.change] for each in versions)
-    print_table(["Version", "Rows", "Saved (UTC)", "Change"], history)
+    history = ([each.title, f"{each.rows:,}", local_time(each.saved_at), each.change] for each in versions)
+    print_table(["Version", "Rows", "Saved", "Change"], history)
     if first:
         say()
         print_table(saved.columns, ([_short(cell or "") for cell in row.values()] for row in first))
@@ -193,10 +207,6 @@ def _facts(saved: SavedDataset) -> list[tuple[str, str]]:
 
 def _labelled(saved: SavedDataset) -> str:
     return ", ".join(f"{metric} {rows:,}" for metric, rows in saved.labelled.items()) or "none"
-
-
-def _when(saved: SavedDataset) -> str:
-    return f"{saved.saved_at:%Y-%m-%d %H:%M}"
 
 
 def _short(cell: str) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter, validators
 
 from judgeflow.cli.baseline import baseline
-from judgeflow.cli.common import OUT, Common, Flags, command_group, print_json, print_table, say
+from judgeflow.cli.common import OUT, Common, Flags, command_group, local_time, print_json, print_table, say
 from judgeflow.cli.history import history
 from judgeflow.cli.summary import exit_code, print_summary, show_runs
 from judgeflow.cli.suspects import suspects
@@ -90,7 +90,7 @@ def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
 
         print_card(summary.details["student"], [("Run", summary.run_id), ("Report", summary.report)])
     else:
-        started = f"{summary.started_at.astimezone():%Y-%m-%d %H:%M} by {summary.started_by}"
+        started = f"{local_time(summary.started_at)} by {summary.started_by}"
         print_summary(summary, [("Started", started), *([("Parent", summary.parent)] if summary.parent else [])])
 
 

@@ -40,7 +40,8 @@ class DaskCrew:
     def standings(self, job: Job) -> Mapping[str, Standing]:
         found = self._on_workers(standing_of, job.name)
         # A worker that has not begun is about to, so its share is kept for it.
-        return {address: standing or Standing(0, 0.0, 0.0, busy=True) for address, standing in found.items()}
+        about_to = Standing(0, 0.0, job.first_allowance, busy=True)
+        return {address: standing or about_to for address, standing in found.items()}
 
     def assign(self, job: Job, shares: Mapping[str, Share]) -> None:
         if shares:

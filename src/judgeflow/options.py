@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 
 def _plain_http_url(url: str) -> str:
@@ -15,6 +15,11 @@ def _plain_http_url(url: str) -> str:
     return url.rstrip("/")
 
 
+def _percent(share: Any) -> Any:
+    return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
+
+
+Share = Annotated[float, Field(ge=0, le=1), BeforeValidator(_percent)]
 BaseUrl = Annotated[str, AfterValidator(_plain_http_url)]
 
 
@@ -69,13 +74,8 @@ class JudgeOptions(CallOptions, _Judges):
 class Tolerance(Options):
     """How many rows may fail."""
 
-    max_failed: float = Field(default=0.01, ge=0, le=1)
+    max_failed: Share = 0.01
     """The share of rows that may get no verdict, such as 0.05 or 5%."""
-
-    @field_validator("max_failed", mode="before")
-    @classmethod
-    def _percent(cls, share: Any) -> Any:
-        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
 
 
 class _Effort(Tolerance):

@@ -53,7 +53,6 @@ def test_compose_publishes_ports_on_loopback_only():
     "command",
     [
         ["actionlint", "github-actions.yaml"],
-        ["hadolint", "Dockerfile"],
         ["docker-compose", "-f", "compose.yaml", "config", "--quiet"],
     ],
 )

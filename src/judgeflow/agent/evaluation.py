@@ -4,9 +4,6 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from judgeflow import loop
 from judgeflow.agent.attempt import Agent
 from judgeflow.agent.calling import Calling, Findings
@@ -20,6 +17,7 @@ from judgeflow.agent.plan import Plan, choose_cases
 from judgeflow.agent.results import case_results, check_names, results_table
 from judgeflow.agent.summary import KIND, AgentSummary, as_evaluation
 from judgeflow.errors import InputError
+from judgeflow.parquet import parquet_bytes
 from judgeflow.progress import progress
 from judgeflow.read.source import Dataset
 from judgeflow.report.agent_page import agent_page
@@ -105,9 +103,8 @@ def call_and_judge(run: Run, plan: Plan, agent: Agent | None) -> Findings:
 
 def publish_evaluation(run: Run, plan: Plan, findings: Findings, metric_runs: Mapping[str, str]) -> AgentSummary:
     """Write the results, the report and the summary, which ends the run."""
-    store, table, parquet = run.store, results_table(plan, findings), pa.BufferOutputStream()
-    pq.write_table(table, parquet, row_group_size=10_000)
-    store.write(run.key(RESULTS), parquet.getvalue().to_pybytes())
+    store, table = run.store, results_table(plan, findings)
+    store.write(run.key(RESULTS), parquet_bytes(table))
     summary = as_evaluation(
         run.summary(
             **evaluation_figures(plan, findings, table, metric_runs),

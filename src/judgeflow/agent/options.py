@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from judgeflow.options import JudgeOptions, Options
+from judgeflow.options import JudgeOptions, Options, Share
 
 AGENT_KEY = "JUDGEFLOW_AGENT_KEY"
 NO_AGENT = "Name the agent, with --agent MODULE:FUNCTION or --agent-url URL."
@@ -114,9 +114,9 @@ class AgentOptions(JudgeOptions, AgentTarget):
     """A metric to leave out; repeat it for each."""
     threshold: list[str] = []
     """NAME=VALUE: the score that a metric must reach, or the verdict it must give; repeat it for each."""
-    max_attention: float = Field(default=0, ge=0, le=1)
+    max_attention: Share = 0
     """The share of cases that may need attention, such as 0.05 or 5%."""
-    max_failed: float = Field(default=0.01, ge=0, le=1)
+    max_failed: Share = 0.01
     """The share of answers that the judge may fail on, such as 0.05 or 5%."""
     fresh: bool = False
     """Call the agent afresh even if an interrupted evaluation could resume."""
@@ -137,11 +137,6 @@ class AgentOptions(JudgeOptions, AgentTarget):
                 ],
             }
         )
-
-    @field_validator("max_attention", "max_failed", mode="before")
-    @classmethod
-    def _percent(cls, share: Any) -> Any:
-        return float(share[:-1]) / 100 if isinstance(share, str) and share.endswith("%") else share
 
     @field_validator("agent_header", "metric", "threshold", mode="before")
     @classmethod

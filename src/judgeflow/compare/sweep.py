@@ -8,9 +8,10 @@ from judgeflow.compare.judge_runs import compare_judge_runs
 from judgeflow.compare.sweep_options import Candidate, SweepOptions
 from judgeflow.compare.sweep_result import Setup, SweepSummary
 from judgeflow.errors import CutShort, JudgeflowError
+from judgeflow.judge.protocol import Usage
 from judgeflow.report.page import render
 from judgeflow.runs.gate import too_many_failed
-from judgeflow.runs.record import RunSummary, Spend
+from judgeflow.runs.record import RunSummary
 from judgeflow.runs.run import new_manifest, start_run
 from judgeflow.store import Store
 
@@ -25,7 +26,12 @@ def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOpti
     """Record the sweep as a run of its own, with its report. At least one attempt must have a run."""
     setups = [_setup(number, *attempt, options) for number, attempt in enumerate(attempts, 1)]
     runs = [run for _, run in attempts if isinstance(run, RunSummary)]
-    facts = {"dataset": runs[0].dataset, "rows": runs[0].rows, "usage": _total(runs), "warnings": runs[0].warnings}
+    facts = {
+        "dataset": runs[0].dataset,
+        "rows": runs[0].rows,
+        "usage": Usage.total(run.usage for run in runs),
+        "warnings": runs[0].warnings,
+    }
     if options.dry_run:
         planned = new_manifest(KIND, runs[0].name).summary(run_id="", status="dry_run", **facts)
         return SweepSummary(**dict(planned), setups=setups, conclusion="No calls were made; the costs are estimates.")
@@ -57,11 +63,6 @@ def _setup(number: int, candidate: Candidate, run: RunSummary | JudgeflowError, 
     elif not setup.score and not options.dry_run:
         setup.problem = "It has no score."
     return setup
-
-
-def _total(runs: list[RunSummary]) -> Spend:
-    columns = {name: [getattr(run.usage, name) for run in runs] for name in Spend.model_fields}
-    return Spend.model_validate({name: None if None in each else sum(each) for name, each in columns.items()})
 
 
 def _default_margin(runs: list[RunSummary]) -> float:

@@ -3,7 +3,8 @@
 from pydantic import BaseModel
 
 from judgeflow.compare.comparison import Difference
-from judgeflow.runs.record import RunSummary, Spend
+from judgeflow.judge.protocol import Usage
+from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import SCORE_NAMES, dollars, figure
 from judgeflow.score.scorecard import Score
 
@@ -19,7 +20,7 @@ class Setup(BaseModel):
     score: Score | None = None
     """With failed rows counted as wrong."""
     failed: int = 0
-    usage: Spend = Spend()
+    usage: Usage = Usage()
     median_latency_ms: float | None = None
     versus_best: Difference | None = None
     within_margin: bool = False

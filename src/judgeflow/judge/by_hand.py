@@ -12,7 +12,7 @@ from judgeflow import loop
 from judgeflow.errors import InputError
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.example import Example
-from judgeflow.judge.protocol import Status, judge_all
+from judgeflow.judge.protocol import Status, Usage, judge_all
 from judgeflow.judge.spec import judge_spec
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Scale, Value
@@ -21,7 +21,6 @@ from judgeflow.read.cells import load_cell
 from judgeflow.read.files import File
 from judgeflow.read.limits import MAX_ROW_CHARACTERS, check_size
 from judgeflow.rows import FIELD_NAMES, Fields, Row
-from judgeflow.runs.record import Spend
 from judgeflow.store import Store
 from judgeflow.validate.fields import STRUCTURED, parse_field, parse_fields
 
@@ -40,7 +39,7 @@ class Trial(BaseModel):
     replies: list[str]
     served_model: str | None
     latency_ms: float | None
-    usage: Spend
+    usage: Usage
 
     @property
     def failed(self) -> bool:

@@ -1,7 +1,7 @@
 """What every judge is: rows in, outcomes out."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable, Coroutine, Sequence
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Protocol
@@ -28,13 +28,20 @@ class Status(StrEnum):
 
 @dataclass(slots=True)
 class Usage:
-    """What the calls for one row took. `cost` is in US dollars, and None where a price is unknown."""
+    """What the calls for a row or a run took. `cost` is in US dollars, and None where a price is unknown."""
 
     requests: int = 0
     input_tokens: int = 0
     cached_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0
+
+    @classmethod
+    def total(cls, parts: Iterable["Usage"]) -> "Usage":
+        whole = cls()
+        for part in parts:
+            whole.add(part)
+        return whole
 
     def add(self, other: "Usage") -> None:
         self.requests += other.requests

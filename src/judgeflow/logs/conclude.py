@@ -4,7 +4,6 @@ from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.logs.calibration import find_calibration, rogan_gladen_correction
@@ -14,6 +13,7 @@ from judgeflow.logs.options import LogsTestOptions
 from judgeflow.logs.outcomes import Numbers, as_numbers, bounds_of
 from judgeflow.logs.roll_up import roll_up
 from judgeflow.logs.rows import UNIT_NAMES, Chosen
+from judgeflow.parquet import parquet_bytes
 from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.record import RunSummary
@@ -73,7 +73,5 @@ class Conclusion:
                 self._write(key, rolled[1])
 
     def _write(self, key: str, table: pa.Table) -> str:
-        sink = pa.BufferOutputStream()
-        pq.write_table(table, sink)
-        self.store.write(key, sink.getvalue().to_pybytes())
+        self.store.write(key, parquet_bytes(table))
         return self.store.address(key)

@@ -15,6 +15,7 @@ from judgeflow.compare.changes import StoredRun
 from judgeflow.compare.paired import COLUMNS
 from judgeflow.errors import InputError
 from judgeflow.metrics.metric import Metric
+from judgeflow.parquet import parquet_bytes
 from judgeflow.read.files import File
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.record import RunSummary
@@ -76,6 +77,4 @@ def require_same_fields(baseline: StoredRun, metric: Metric) -> None:
 
 
 def _parquet(table: pa.Table) -> bytes:
-    content = pa.BufferOutputStream()
-    pq.write_table(table, content, compression="zstd")
-    return bytes(content.getvalue())
+    return parquet_bytes(table)

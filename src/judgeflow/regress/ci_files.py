@@ -48,7 +48,7 @@ def markdown_summary(result: SuiteResult) -> str:
     return "\n".join(lines).rstrip() + "\n"
 
 
-HEADERS = ("Test", "Result", "Score", "Baseline", "Change (95% interval)", "p", "Rows")
+HEADERS = ("Test", "Result", "Score", "Baseline", "Difference (95% interval)", "p", "Rows")
 
 
 def table_row(test: Check) -> list[str]:

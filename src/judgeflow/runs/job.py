@@ -1,5 +1,6 @@
 """The work that is left in a run, in a form that any worker can take a range of."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -29,6 +30,11 @@ class Job:
     @property
     def name(self) -> str:
         return f"{self.run_id}-{self.attempt}"
+
+    @property
+    def first_allowance(self) -> float:
+        """The dollars that each worker may spend until it is told otherwise."""
+        return math.inf if self.max_cost is None else (self.max_cost - self.spent_before) / self.workers
 
     def chunks(self) -> list[tuple[int, int]]:
         """Ranges large enough to hide a task's overhead, and enough of them to keep every worker busy."""

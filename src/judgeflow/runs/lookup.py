@@ -8,10 +8,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from judgeflow.errors import InputError
+from judgeflow.judge.protocol import Usage
 from judgeflow.runs.index import Entry, digest, entries
 from judgeflow.runs.lease import Lease
 from judgeflow.runs.part_names import list_parts
-from judgeflow.runs.record import Manifest, RunSummary, Spend
+from judgeflow.runs.record import Manifest, RunSummary
 from judgeflow.store import Damaged, Missing, Store
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ def load_summary(store: Store, run_id: str) -> RunSummary:
         reason=stop and stop.reason,
         judged=sum(part.judged for part in parts),
         failed=sum(part.rows - part.judged for part in parts),
-        usage=Spend(cost=sum(part.cost for part in parts) or None),
+        usage=Usage(cost=sum(part.cost for part in parts) or None),
     )
 
 

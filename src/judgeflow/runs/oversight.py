@@ -54,7 +54,8 @@ def oversee(job: Job, crew: Crew) -> Iterator[None]:
                 done = min(done_before + sum(standing.rows for standing in seen.values()), job.snapshot.rows)
                 advance(done - shown)
                 shown = done
-                crew.assign(job, split_limits(job, alive, sum(standing.committed for standing in seen.values())))
+                lost = sum(standing.committed for name, standing in seen.items() if name not in alive)
+                crew.assign(job, split_limits(job, alive, lost))
 
     watcher = threading.Thread(target=watch, name="judgeflow-oversight", daemon=True)
     watcher.start()
@@ -66,8 +67,11 @@ def oversee(job: Job, crew: Crew) -> Iterator[None]:
         crew.stop(job)
 
 
-def split_limits(job: Job, alive: Mapping[str, Standing], committed: float) -> dict[str, Share]:
-    """Equal parts of the rate, and of the money that is left, for the processes that have rows in hand."""
+def split_limits(job: Job, alive: Mapping[str, Standing], lost: float) -> dict[str, Share]:
+    """Busy processes share the rate. Money moves only from idle ones: a busy one may be spending it just now."""
     part = 1 / max(sum(standing.busy for standing in alive.values()), 1)
-    left = math.inf if job.max_cost is None else job.max_cost - job.spent_before - committed
-    return {name: Share(part, standing.committed + left * part) for name, standing in alive.items()}
+    if job.max_cost is None:
+        return dict.fromkeys(alive, Share(part, math.inf))
+    held = {name: standing.may_spend if standing.busy else standing.committed for name, standing in alive.items()}
+    free = job.max_cost - job.spent_before - lost - sum(held.values())
+    return {name: Share(part, dollars + free / len(held)) for name, dollars in held.items()}

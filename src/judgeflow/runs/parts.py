@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.metrics.scale import Scale
+from judgeflow.parquet import parquet_bytes
 from judgeflow.runs.part_names import Part, list_parts
 from judgeflow.store import Store
 
@@ -52,9 +53,7 @@ def write_part(store: Store, run_id: str, verdicts: pa.Table) -> None:
     judged = pc.sum(pc.equal(verdicts["status"], Status.OK.value)).as_py()
     nanodollars = round((pc.sum(verdicts["cost"]).as_py() or 0) * 1e9)
     part = Part(span["min"], span["max"], verdicts.num_rows, judged, nanodollars, secrets.randbits(48))
-    sink = pa.BufferOutputStream()
-    pq.write_table(verdicts, sink, write_statistics=False)
-    store.write(part.key(run_id), sink.getvalue().to_pybytes())
+    store.write(part.key(run_id), parquet_bytes(verdicts))
 
 
 def read_part(store: Store, run_id: str, part: Part, columns: Sequence[str] | None = None) -> pa.Table:

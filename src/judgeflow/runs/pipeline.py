@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
@@ -18,7 +17,7 @@ from judgeflow.runs.job import LARGEST_CHUNK, Job
 from judgeflow.runs.oversight import CHUNKS_AT_ONCE, Local, oversee
 from judgeflow.runs.parts import verdict_table, write_part
 from judgeflow.runs.plan import open_run
-from judgeflow.runs.record import RunSummary, Spend
+from judgeflow.runs.record import RunSummary
 from judgeflow.runs.results import RESULTS, write_results
 from judgeflow.runs.run import Run, new_manifest, start_run
 from judgeflow.runs.shift import judge_range
@@ -108,4 +107,4 @@ def dry_run(store: Store, spec: JudgeSpec, snapshot: Snapshot, options: RunOptio
     if options.batch and usage.cost:
         usage.cost *= BATCH_DISCOUNT
     manifest = new_manifest(kind, spec.metric.name, spec, snapshot)
-    return manifest.summary(run_id="", status="dry_run", usage=Spend(**asdict(usage)))
+    return manifest.summary(run_id="", status="dry_run", usage=usage)

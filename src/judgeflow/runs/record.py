@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from judgeflow.judge.protocol import Usage
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.score.scorecard import Score, Scorecard
 from judgeflow.store import FORMAT
@@ -45,16 +46,6 @@ class Manifest(BaseModel):
         return RunSummary(**facts | figures)
 
 
-class Spend(BaseModel):
-    """`cost` is in US dollars, and None where a price is unknown."""
-
-    requests: int = 0
-    input_tokens: int = 0
-    cached_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0.0
-
-
 class RunSummary(BaseModel):
     """A run's result, as `--json` prints it. `rows` = `judged` + `failed` + `not_applicable` once it has ended."""
 
@@ -93,7 +84,7 @@ class RunSummary(BaseModel):
     served_models: list[str] = []
     fingerprints: list[str] = []
     reply_modes: list[str] = []
-    usage: Spend = Spend()
+    usage: Usage = Usage()
     median_latency_ms: float | None = None
     scorecard: Scorecard | None = None
     warnings: list[str] = []

@@ -29,8 +29,8 @@ class Standing(NamedTuple):
     """How a shift is doing. Costs are in US dollars."""
 
     rows: int
-    spent: float
     committed: float
+    may_spend: float
     busy: bool
 
 
@@ -45,7 +45,7 @@ class Shift:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._allowance = Allowance(job.max_cost, job.row_cost)
-        self.take_share(Share(1 / job.workers, (self._allowance.limit - job.spent_before) / job.workers))
+        self.take_share(Share(1 / job.workers, job.first_allowance))
         self._judge = build_judge(job.spec, job.store, self._allowance)
         self._writer = VerdictWriter(self._write, self._allowance)
         self._backlog = self._rows_done = 0
@@ -56,7 +56,7 @@ class Shift:
 
     @property
     def standing(self) -> Standing:
-        return Standing(self._rows_done, self._allowance.spent, self._allowance.committed, self._backlog > 0)
+        return Standing(self._rows_done, self._allowance.committed, self._allowance.limit, self._backlog > 0)
 
     def take_share(self, share: Share) -> None:
         self._allowance.limit = share.may_spend

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from judgeflow.judge.protocol import Status
+from judgeflow.judge.protocol import Status, Usage
 from judgeflow.judge.voting import SEPARATOR
 from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.parts import USAGE_COLUMNS
-from judgeflow.runs.record import RunSummary, Spend
+from judgeflow.runs.record import RunSummary
 from judgeflow.runs.results import RESULTS
 from judgeflow.runs.run import Run
 from judgeflow.score.verdicts import score_verdicts
@@ -49,7 +49,7 @@ def tally(run: Run) -> RunSummary:
         served_models=_distinct(table["served_model"]),
         fingerprints=_distinct(table["fingerprint"]),
         reply_modes=_distinct(table["reply_mode"]),
-        usage=Spend(**{name: pc.sum(table[name], skip_nulls=False).as_py() for name in USAGE_COLUMNS}),
+        usage=Usage(**{name: pc.sum(table[name], skip_nulls=False).as_py() for name in USAGE_COLUMNS}),
         median_latency_ms=pc.approximate_median(table["latency_ms"]).as_py(),
         results=run.store.address(run.key(RESULTS)),
     )

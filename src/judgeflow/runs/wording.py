@@ -1,6 +1,7 @@
 """A run's figures in words, the same in the terminal and in Prefect."""
 
-from judgeflow.runs.record import RunSummary, Spend
+from judgeflow.judge.protocol import Usage
+from judgeflow.runs.record import RunSummary
 from judgeflow.score.scorecard import Score, Scorecard
 
 SCORE_NAMES = {"macro_f1": "Macro F1", "rmse": "RMSE"}
@@ -27,7 +28,7 @@ def dollars(cost: float | None) -> str:
     return f"${cost:,.2f}" if cost >= 0.1 or cost == 0 else f"${cost:.{4 if cost >= 0.001 else 6}f}"
 
 
-def spend_text(usage: Spend) -> str:
+def spend_text(usage: Usage) -> str:
     tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
     return f"{dollars(usage.cost)} ({counted(usage.requests, 'request')}, {tokens})"
 

@@ -5,13 +5,13 @@ from dataclasses import asdict
 
 import pyarrow as pa
 
+from judgeflow.judge.protocol import Usage
 from judgeflow.judge.spec import JudgeSpec, Voter
 from judgeflow.metrics.metric import Metric
 from judgeflow.read.columns import find_column
 from judgeflow.read.ingest import Staged
 from judgeflow.runs.estimate import estimate
 from judgeflow.runs.plan import check_options
-from judgeflow.runs.record import Spend
 from judgeflow.store import Store
 from judgeflow.tune.feedback import with_feedback
 from judgeflow.tune.options import TuneOptions
@@ -52,9 +52,9 @@ class Plan:
             self.warnings.append(f"With {self.split['held_out']} held-out rows, only a large gain can be shown.")
             log.warning("%s", self.warnings[-1])
 
-    def most_spent(self) -> Spend:
+    def most_spent(self) -> Usage:
         """The whole budget, at the length of the original prompt."""
         whole = estimate(self.store, self.spec, self.snapshot)
         share = self.options.budget / whole.requests
         counts = {name: round(count * share) for name, count in asdict(whole).items() if name != "cost"}
-        return Spend(**counts, cost=None if whole.cost is None else whole.cost * share)
+        return Usage(**counts, cost=None if whole.cost is None else whole.cost * share)

@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import pyarrow as pa
@@ -24,7 +23,7 @@ from judgeflow.progress import progress
 from judgeflow.report.tune_page import tune_page
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.plan import interrupted_twin
-from judgeflow.runs.record import RunSummary, Spend
+from judgeflow.runs.record import RunSummary
 from judgeflow.runs.run import Run, new_manifest, start_run, take_over
 from judgeflow.tune.parts import held_out_snapshot
 from judgeflow.tune.plan import Plan
@@ -87,7 +86,8 @@ def judge_held_out(run: Run, plan: Plan, found: Found, judge: Callable[..., RunS
         return []
     snapshot, runs = held_out_snapshot(plan.store, plan.snapshot, plan.parts), list[RunSummary]()
     for spec in (plan.spec, found.tuned):
-        options = plan.options.after_spending(_total(found, runs).cost or 0)
+        spent = Usage.total([found.usage, *(each.usage for each in runs)])
+        options = plan.options.after_spending(spent.cost or 0)
         runs.append(judge(plan.store, spec, snapshot, options, kind="held_out", details={"tuning": run.id}))
     if not all(summary.judged for summary in runs):
         raise CutShort(f"No held-out row got a verdict. {runs[0].failure_example or runs[1].failure_example}")
@@ -97,7 +97,11 @@ def judge_held_out(run: Run, plan: Plan, found: Found, judge: Callable[..., RunS
 def conclude_tuning(run: Run, plan: Plan, found: Found, held_out: list[RunSummary]) -> TuneSummary:
     store, original = plan.store, plan.spec.metric
     summary = TuneSummary(
-        **dict(run.summary(rows=0, usage=Spend(**asdict(_total(found, held_out))), warnings=plan.warnings)),
+        **dict(
+            run.summary(
+                rows=0, usage=Usage.total([found.usage, *(each.usage for each in held_out)]), warnings=plan.warnings
+            )
+        ),
         advice=_no_winner(found.search),
         split=plan.split,
         notes_given=plan.notes,
@@ -129,13 +133,6 @@ def dry_run(plan: Plan) -> TuneSummary:
     manifest = new_manifest("tune", plan.spec.metric.name, plan.spec, plan.snapshot)
     summary = manifest.summary(run_id="", status="dry_run", usage=plan.most_spent(), warnings=plan.warnings)
     return TuneSummary(**dict(summary), split=plan.split, budget=plan.options.budget, notes_given=plan.notes)
-
-
-def _total(found: Found, runs: list[RunSummary]) -> Usage:
-    total = Usage()
-    for usage in (found.usage, *(Usage(**dict(each.usage)) for each in runs)):
-        total.add(usage)
-    return total
 
 
 def _no_winner(search: SearchLog) -> str:
