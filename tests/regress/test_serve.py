@@ -13,6 +13,7 @@ from contextlib import suppress
 import httpx
 import psutil
 import pytest
+from playwright.sync_api import expect
 
 from tests.mock_endpoint import MockEndpoint
 from tests.regress.made_suite import Webhook, judge, write_project, write_rows
@@ -199,9 +200,11 @@ def test_the_ui_starts_a_metric_on_another_dataset_and_shows_its_score(served, c
     (run,) = served.ended("even", 1)
     assert (run["state_type"], run["name"]) == ("COMPLETED", "even.yaml on other.csv")
     (artifact,) = served.find("artifacts", artifacts={"flow_run_id": {"any_": [run["id"]]}})
+    assert "17 of 17 judged" in artifact["data"]
     page.goto(f"{served.about['ui']}/artifacts/artifact/{artifact['id']}")
-    page.get_by_role("heading", name="Confusion matrix").wait_for()
-    assert "17 of 17 judged" in page.inner_text("body")
+    # The page draws itself more than once, so each look waits.
+    expect(page.get_by_role("heading", name="Confusion matrix")).to_be_visible(timeout=PATIENCE * 250)
+    expect(page.get_by_role("cell", name="17 of 17 judged")).to_be_visible(timeout=PATIENCE * 250)
     context.close()
 
 
