@@ -1,6 +1,5 @@
 """The entry point: finds the command, and turns failures into messages and exit codes."""
 
-import gc
 import logging
 import os
 import sys
@@ -112,8 +111,6 @@ def _print_unfinished(store: Store, run_id: str) -> None:
 
 
 def main() -> int:
-    # Calls in flight make short-lived objects by the thousand, and few cycles.
-    gc.set_threshold(50_000)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

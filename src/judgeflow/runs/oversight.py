@@ -1,5 +1,6 @@
 """Watch the processes that judge a job: show their progress, and split the limits between them."""
 
+import gc
 import math
 import threading
 from collections.abc import Iterator, Mapping
@@ -59,9 +60,13 @@ def oversee(job: Job, crew: Crew) -> Iterator[None]:
 
     watcher = threading.Thread(target=watch, name="judgeflow-oversight", daemon=True)
     watcher.start()
+    # Calls in flight make short-lived objects by the thousand, and few cycles.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(thresholds[0] and max(thresholds[0], 50_000))
     try:
         yield
     finally:
+        gc.set_threshold(*thresholds)
         ended.set()
         watcher.join()
         crew.stop(job)
