@@ -99,7 +99,7 @@ def _places_by_claim(totals: NDArray[np.int64]) -> NDArray[np.int64]:
     ranks = [np.arange(min(total, MAX_ROWS)) for total in totals]
     turns = np.concatenate([rank * (FIRST_TAB_WEIGHT if index else 1) for index, rank in enumerate(ranks)])
     places = np.concatenate([start + rank for start, rank in zip(starts, ranks, strict=True)])
-    return places[np.argsort(turns, kind="stable")[:MAX_ROWS]]
+    return np.asarray(places[np.argsort(turns, kind="stable")[:MAX_ROWS]], np.int64)
 
 
 def _gather(batches: Iterable[Any], keys: list[str], wanted: NDArray[np.int64]) -> pa.Table | None:

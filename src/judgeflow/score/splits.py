@@ -42,7 +42,7 @@ def related_rows(table: pa.Table) -> Ints:
     rows = len(table)
     links = group_codes(table["group"], rows), rows + group_codes(table["content_hash"], rows)
     components = connected_components(coo_array((np.ones(rows), links), shape=(2 * rows, 2 * rows)), directed=False)[1]
-    return np.unique(components[links[0]], return_inverse=True)[1]
+    return np.asarray(np.unique(components[links[0]], return_inverse=True)[1], np.int64)
 
 
 def _strata_by_rarity(scale: Scale, labels: pa.ChunkedArray) -> Ints:

@@ -63,7 +63,8 @@ def _label_set_cells(graded: Graded) -> tuple[tuple[Ints, Ints], tuple[Ints, Int
 
 
 def _cells(flags: Flags) -> tuple[Ints, Ints]:
-    return np.divmod(np.flatnonzero(flags), flags.shape[1])
+    rows, columns = np.divmod(np.flatnonzero(flags), flags.shape[1])
+    return rows, columns
 
 
 def row_errors(graded: Graded, ceiling: float | None = None) -> Floats:
