@@ -198,7 +198,7 @@ def test_one_row_is_parsed_like_a_dataset(field, cell, meant):
     [
         ("documents", '["a", 1]', "document 2"),
         ("documents", '["\\ud83d"]', "half of a character"),
-        ("documents", "[" * 5000 + "]" * 5000, "nested deeper"),
+        ("documents", "[" * 50_000 + "]" * 50_000, "nested deeper"),
         ("tools", "search, fetch", "not a list of tool definitions"),
         ("tools", '[{"name": "a"}, {"description": "b"}]', "no name for tool 2"),
         ("tools", '[{"name": "a"', "not valid JSON"),

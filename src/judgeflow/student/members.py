@@ -86,7 +86,7 @@ def _fit_kernel(view: str, vectors: Floats, targets: Floats, folds: Sequence[Int
         return np.asarray(cho_solve(factor, moment, check_finite=False))
 
     def left_out(penalty: float, number: int) -> Floats:
-        return parts[number] @ solved(penalty, gram - grams[number], moment - moments[number])
+        return np.asarray(parts[number] @ solved(penalty, gram - grams[number], moment - moments[number]))
 
     penalty, unseen = _best_penalty(left_out, targets, folds)
     weights = solve_triangular(root, solved(penalty, gram, moment), lower=True, trans="T")
