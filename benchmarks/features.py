@@ -51,7 +51,7 @@ class Features:
         return timed.result
 
     def quick(self) -> None:
-        from judgeflow.runs.run import start_run
+        from judgeflow.runs.run import new_manifest, start_run
         from judgeflow.store import Store
 
         self.time("`--help`", "", "--help")
@@ -60,7 +60,7 @@ class Features:
         store, made = Store("many"), 0
         for count in (10, 10_000):
             while made < count:
-                with start_run(store, kind="test", name="m") as run:
+                with start_run(store, new_manifest("test", "m")) as run:
                     made += bool(run.finish(run.summary()))
             self.time("`runs list`", f"{count:,} runs", "runs", "list", "--store", "many")
 

@@ -51,8 +51,7 @@ def run(
         raise InputError(NO_AGENT)
     store = common.open_store()
     _refuse_mistakes(cases, options, store)
-    preload = [] if options.no_judge else ["judgeflow.endpoint.chat"]
-    summary = run_flow("judgeflow.flows.agent:evaluate_agent", store, preload=preload, cases=cases, options=options)
+    summary = run_flow("evaluate_agent", store, cases=cases, options=options)
     if common.as_json:
         print_json(summary)
     else:

@@ -4,7 +4,6 @@ import logging
 from importlib.resources import files
 
 from judgeflow.cli.common import Common, Flags, print_json, say
-from judgeflow.cli.score import SCORING_IMPORTS
 from judgeflow.cli.summary import exit_code, print_summary
 from judgeflow.options import DatasetTestOptions, JudgeOptions
 
@@ -23,9 +22,8 @@ def demo(*, options: Flags[JudgeOptions] = JudgeOptions(), common: Flags[Common]
     folder = files("judgeflow.configs") / "demo"
     log.info("Can a judge tell right answers from wrong ones? Testing it on 100 model-labelled rows.")
     summary = run_flow(
-        "judgeflow.flows.dataset_test:dataset_test",
+        "dataset_test",
         common.open_store(),
-        preload=SCORING_IMPORTS,
         metric=str(folder / "correct.yaml"),
         dataset=str(folder / "answers.csv"),
         options=chosen,

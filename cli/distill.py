@@ -38,7 +38,7 @@ def distill(
     # A mistake here should not have to wait for Prefect to start.
     plan_teacher(load_metric(metric, store), name, train, options)
     given = {"metric": metric, "name": name, "train": train, "test": test, "options": options}
-    summary = run_flow("judgeflow.flows.distill:distill", store, preload=["great_expectations", "onnxruntime"], **given)
+    summary = run_flow("distill", store, **given)
     if common.as_json or options.dry_run:
         show_runs([summary], common)
         return 0

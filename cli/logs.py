@@ -38,7 +38,7 @@ def import_(
     store, files = common.open_store(), [file, *more]
     # A mistake here should not have to wait for Prefect to start.
     find_files([name for name in files if "://" not in name], store)
-    receipt = run_flow("judgeflow.flows.logs_import:logs_import", store, files=files, options=options)
+    receipt = run_flow("logs_import", store, files=files, options=options)
     if common.as_json:
         print_json(receipt)
     else:
@@ -71,7 +71,6 @@ def test(
         also: The same as naming more metrics.
     """
     from judgeflow.cli.summary import exit_code, show_runs
-    from judgeflow.cli.test import JUDGING_IMPORTS
     from judgeflow.flows.launch import run_flow
     from judgeflow.judge.spec import judge_spec
     from judgeflow.metrics.load import load_metric
@@ -80,10 +79,7 @@ def test(
     for name in metrics:
         judge_spec(load_metric(name, store), options)
     find_stream(store, options)
-    preload = [module for module in JUDGING_IMPORTS if not module.startswith("sklearn")]
-    summaries = run_flow(
-        "judgeflow.flows.logs_test:logs_test", store, preload=preload, metrics=metrics, options=options
-    )
+    summaries = run_flow("logs_test", store, metrics=metrics, options=options)
     if common.as_json and len(metrics) > 1:
         print_json(summaries)
     elif common.as_json and not summaries:

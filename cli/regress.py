@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
-from judgeflow.cli.test import JUDGING_IMPORTS
 from judgeflow.errors import InputError
 
 if TYPE_CHECKING:
@@ -33,7 +32,8 @@ def regress(
         markdown: Write a Markdown summary to this file.
         check: Check the suite and every row of its datasets, with no calls.
     """
-    from judgeflow.flows.launch import import_quickly, run_flow, start_server_early
+    from judgeflow.flows.launch import run_flow, start_server_early
+    from judgeflow.flows.registry import import_quickly
     from judgeflow.regress.suite import load_suite
 
     store, loaded = common.open_store(), load_suite(suite)
@@ -53,7 +53,7 @@ def regress(
         print_json({"suite": loaded.name, "tests": names}) if common.as_json else say(f"{suite} is valid.")
         return 0
     try:
-        result = run_flow("judgeflow.flows.regress:regress", store, preload=JUDGING_IMPORTS, suite=suite, only=only)
+        result = run_flow("regress", store, suite=suite, only=only)
     except SuiteFailed as failed:
         result = failed.result
     print_json(result) if common.as_json else _show(result)

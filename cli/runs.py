@@ -147,10 +147,7 @@ def retry(
     if summary.status == "completed" and summary.kind != "agent":
         log.info("Run %s has no failed rows.", summary.run_id)
     else:
-        preload = ["sklearn.metrics", "judgeflow.endpoint.chat"]
-        summary = run_flow(
-            "judgeflow.flows.retry:retry_run", store, preload=preload, run=summary.run_id, options=options
-        )
+        summary = run_flow("retry_run", store, run=summary.run_id, options=options)
     show_runs([summary], common)
     return exit_code([summary], options.max_failed)
 

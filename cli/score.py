@@ -5,8 +5,6 @@ from judgeflow.cli.summary import exit_code, show_runs
 from judgeflow.errors import InputError
 from judgeflow.options import ScoreOptions
 
-SCORING_IMPORTS = ["judgeflow.validate.expectations", "sklearn.metrics"]
-
 
 def score(
     metric_or_run: File,
@@ -41,6 +39,6 @@ def score(
             flow, parameters = "rescore_run", {"run": find_run(store, metric_or_run), "labels": dataset}
         except InputError as error:
             raise InputError(f"{error} To score a column of verdicts by a metric, name it with --values.") from None
-    summary = run_flow(f"judgeflow.flows.score:{flow}", store, preload=SCORING_IMPORTS, options=options, **parameters)
+    summary = run_flow(flow, store, options=options, **parameters)
     show_runs([summary], common)
     return exit_code([summary], options.max_failed, options)

@@ -32,7 +32,8 @@ def serve(
         port: The port of the UI and API, on loopback; 0 picks a free one. Default: 4200.
     """
     from judgeflow.flows.find_server import announced, configured_url, require_reachable, served_url
-    from judgeflow.flows.launch import connected, import_quickly, sigterm_unwinds
+    from judgeflow.flows.launch import connected, sigterm_unwinds
+    from judgeflow.flows.registry import import_quickly
     from judgeflow.flows.server import ServerProcess, server_home
     from judgeflow.regress.suite import load_suite
 

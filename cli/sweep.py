@@ -3,7 +3,6 @@
 import logging
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
-from judgeflow.cli.test import JUDGING_IMPORTS
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
 from judgeflow.runs.wording import spend_text
@@ -27,9 +26,7 @@ def sweep(
     store = common.open_store()
     # A mistake here should not have to wait for Prefect to start.
     candidates(metric, options, store)
-    summary: SweepSummary = run_flow(
-        "judgeflow.flows.sweep:sweep", store, preload=JUDGING_IMPORTS, metric=metric, dataset=dataset, options=options
-    )
+    summary: SweepSummary = run_flow("sweep", store, metric=metric, dataset=dataset, options=options)
     if common.as_json:
         print_json(summary)
     else:

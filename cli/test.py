@@ -1,15 +1,12 @@
 """judgeflow test"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, File, Flags
-from judgeflow.cli.score import SCORING_IMPORTS
 from judgeflow.cli.summary import exit_code, show_runs
 from judgeflow.options import DatasetTestOptions
-
-JUDGING_IMPORTS = [*SCORING_IMPORTS, "judgeflow.endpoint.chat"]
 
 
 def test(
@@ -38,10 +35,9 @@ def test(
     # A mistake here should not have to wait for Prefect to start.
     for name in metrics:
         judge_spec(load_metric(name, store), options)
-    shared: dict[str, Any] = {"preload": JUDGING_IMPORTS, "dataset": dataset, "options": options}
     if also:
-        summaries = run_flow("judgeflow.flows.dataset_test:dataset_tests", store, metrics=metrics, **shared)
+        summaries = run_flow("dataset_tests", store, metrics=metrics, dataset=dataset, options=options)
     else:
-        summaries = [run_flow("judgeflow.flows.dataset_test:dataset_test", store, metric=metric, **shared)]
+        summaries = [run_flow("dataset_test", store, metric=metric, dataset=dataset, options=options)]
     show_runs(summaries, common)
     return exit_code(summaries, options.max_failed, options)

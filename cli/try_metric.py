@@ -6,7 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json
-from judgeflow.flows.launch import import_quickly
+from judgeflow.flows.registry import import_quickly
 from judgeflow.judge.example import Example
 from judgeflow.options import JudgeOptions
 

@@ -2,7 +2,6 @@
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, say
 from judgeflow.cli.summary import exit_code
-from judgeflow.cli.test import JUDGING_IMPORTS
 from judgeflow.runs.lookup import load_summary
 from judgeflow.tune.options import TuneOptions
 from judgeflow.tune.record import TuneSummary
@@ -29,9 +28,7 @@ def tune(
     store = common.open_store()
     # A mistake here should not have to wait for Prefect to start.
     tuning_models(load_metric(metric, store), options)
-    summary: TuneSummary = run_flow(
-        "judgeflow.flows.tune:tune", store, preload=JUDGING_IMPORTS, metric=metric, dataset=dataset, options=options
-    )
+    summary: TuneSummary = run_flow("tune", store, metric=metric, dataset=dataset, options=options)
     if common.as_json:
         print_json(summary)
     else:

@@ -6,7 +6,6 @@ Each is one of the flows, set up for a process that Prefect starts: quick import
 import logging
 import os
 import signal
-import sys
 import threading
 import time
 from contextlib import suppress
@@ -17,37 +16,14 @@ from prefect import Flow
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 
-from judgeflow.flows.launch import import_quickly
+from judgeflow.flows.registry import FLOWS, load_flow
 
-MODULES = {
-    "dataset_test": "dataset_test",
-    "dataset_tests": "dataset_test",
-    "score_verdicts": "score",
-    "rescore_run": "score",
-    "retry_run": "retry",
-    "try_metric": "try_metric",
-    "logs_import": "logs_import",
-    "logs_test": "logs_test",
-    "evaluate_agent": "agent",
-    "sweep": "sweep",
-    "tune": "tune",
-    "distill": "distill",
-    "regress": "regress",
-    "model_watch": "watch",
-}
 SERVE_PID = "JUDGEFLOW_SERVE_PID"
 STOP_SECONDS = 10
 
 
-def load_flow(name: str) -> Flow[..., Any]:
-    module = f"judgeflow.flows.{MODULES[name]}"
-    import_quickly([module])
-    flow: Flow[..., Any] = getattr(sys.modules[module], name)
-    return flow
-
-
 def __getattr__(name: str) -> Flow[..., Any]:
-    if name not in MODULES:
+    if name not in FLOWS:
         raise AttributeError(name)
     if os.getenv(SERVE_PID, str(os.getpid())) != str(os.getpid()):
         threading.Thread(target=_end_with, args=(int(os.environ.pop(SERVE_PID)),), daemon=True).start()
@@ -55,7 +31,7 @@ def __getattr__(name: str) -> Flow[..., Any]:
     if not log.handlers:
         log.handlers, log.propagate = [_RunLog()], False
         log.setLevel(logging.INFO)
-    return load_flow(name)
+    return load_flow(name, to_run=True)
 
 
 class _RunLog(APILogHandler):

@@ -12,6 +12,7 @@ from prefect.schedules import Cron, Interval
 from prefect.types.entrypoint import EntrypointType
 
 from judgeflow.flows import deployed
+from judgeflow.flows.registry import FLOWS, load_flow
 from judgeflow.metrics.catalogue import list_metrics
 from judgeflow.metrics.load import Place, locate
 from judgeflow.options import DatasetTestOptions
@@ -37,8 +38,8 @@ def deployments_for(suites: Suites, store: Store) -> list[RunnerDeployment]:
     found = [*_metrics(suites, store), *(_suite(suite, store) for suite in suites)]
     if watched := [suite for suite, tests in suites.items() if any(map(watched_models, tests))]:
         found.append(_watch(watched, store))
-    for name in deployed.MODULES.keys() - OWN_DEPLOYMENTS:
-        found.append(_deployment(name, deployed.load_flow(name).name, "job", store))
+    for name in FLOWS.keys() - OWN_DEPLOYMENTS:
+        found.append(_deployment(name, load_flow(name).name, "job", store))
     return list({deployment.full_name: deployment for deployment in reversed(found)}.values())
 
 
@@ -91,7 +92,7 @@ def _deployment(
     flow: str, name: str, kind: str, store: Store, parameters: Mapping[str, Any] | None = None, **settings: Any
 ) -> RunnerDeployment:
     deployment = RunnerDeployment.from_flow(
-        deployed.load_flow(flow),
+        load_flow(flow),
         re.sub(r"[/%&<>]", "-", name),
         parameters={**(parameters or {}), "store": store.url},
         tags=["judgeflow", kind, store_tag(store)],

@@ -1,14 +1,12 @@
 """Run a flow for a command or a Python call: find or start a Prefect server, import meanwhile, and keep quiet."""
 
 import atexit
-import gc
-import importlib
+import inspect
 import logging
 import os
 import signal
-import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,14 +15,15 @@ from typing import Any, NoReturn
 from rich.live import Live
 from rich.spinner import Spinner
 
-from judgeflow.errors import CutShort
+from judgeflow.errors import CutShort, InputError
 from judgeflow.flows.find_server import configured_url, require_reachable, served_url
+from judgeflow.flows.registry import load_flow
 from judgeflow.flows.server import LOOPBACK, ServerProcess, server_home
 from judgeflow.progress import stderr
 from judgeflow.store import Store
+from judgeflow.yaml_files import checked
 
 PREFECT_LOGGERS = ("prefect", "prefect._internal", "EventsWorker", "APILogWorker")
-PREFECT_IMPORTS_LATE = ("prefect.flow_engine", "prefect.task_engine", "fastapi.encoders")
 # Modules that are imported meanwhile must find the real streams, since their log handlers keep them.
 SPINNER: dict[str, Any] = {"transient": True, "redirect_stdout": False, "redirect_stderr": False}
 
@@ -32,19 +31,16 @@ _embedded: dict[Path, ServerProcess] = {}
 _embedded_lock = threading.Lock()
 
 
-def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), **parameters: Any) -> Any:
-    """Run the flow at "module:name" with `store=store.url`, and return its result or raise its error.
-
-    The modules in `preload` are imported while the server starts.
-    """
+def run_flow(name: str, /, store: Store | str | os.PathLike[str] | None = None, **given: Any) -> Any:
+    """Run a flow, and return its result or raise its error. Keywords are its parameters, or else its options."""
+    store = store if isinstance(store, Store) else Store(store)
     with sigterm_unwinds(), ExitStack() as starting:
         api_url = configured_url() or served_url(store)
         embedded = None if api_url else _embedded_for(store)
         if stderr.is_terminal:
             starting.enter_context(Live(Spinner("dots", "Starting"), console=stderr, **SPINNER))
-        module, _, name = entrypoint.partition(":")
-        import_quickly([module, *preload, *PREFECT_IMPORTS_LATE])
-        flow = getattr(sys.modules[module], name)
+        flow = load_flow(name, to_run=True)
+        parameters = _parameters(flow.fn, given)
         with connected(embedded.api_url if embedded else str(api_url)):
             if embedded:
                 embedded.wait_until_ready()
@@ -55,6 +51,17 @@ def run_flow(entrypoint: str, store: Store, /, *, preload: Iterable[str] = (), *
                 return flow(store=store.url, **parameters)
             finally:
                 _send_records()
+
+
+def _parameters(function: Callable[..., Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    own, source = inspect.signature(function).parameters, function.__name__
+    given = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in given.items()}
+    parameters = {key: value for key, value in given.items() if key in own}
+    if flags := {key: value for key, value in given.items() if key not in own}:
+        if "options" not in own or "options" in parameters:
+            raise InputError(f"{source}: unknown key {next(iter(flags))!r}. It takes {', '.join(own)}.")
+        parameters["options"] = checked(own["options"].annotation, flags, source)
+    return parameters
 
 
 def start_server_early(store: Store) -> None:
@@ -80,27 +87,6 @@ def _embedded_for(store: Store) -> ServerProcess:
         if home not in _embedded or not _embedded[home].running:
             _embedded[home] = ServerProcess(home)
         return _embedded[home]
-
-
-def import_quickly(modules: Iterable[str]) -> None:
-    """Imports make millions of lasting objects, which the garbage collector would scan again and again."""
-    missing = [name for name in modules if name not in sys.modules]
-    if not missing:
-        return
-    collecting = gc.isenabled()
-    root = logging.getLogger()
-    handlers, level = root.handlers[:], root.level
-    gc.disable()
-    try:
-        for name in missing:
-            importlib.import_module(name)
-        gc.freeze()
-    finally:
-        # Importing Prefect takes over the root logger, which belongs to the caller.
-        root.handlers[:] = handlers
-        root.setLevel(level)
-        if collecting:
-            gc.enable()
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from judgeflow.runs.lookup import find_run, load_manifest, results_key
 from judgeflow.runs.pipeline import write_outcomes
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.rescore import GIVEN, given_outcomes, present_source, relabel
-from judgeflow.runs.run import start_run
+from judgeflow.runs.run import new_manifest, start_run
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
 from judgeflow.tasks.steps import ingest_task, snapshot_of, validate_task
@@ -37,7 +37,7 @@ def score_verdicts(
     snapshot = snapshot_of(dataset, spec.metric, options, kept, carry={GIVEN: values}, fields_required=False)
     check_gate(options, spec.metric, snapshot)
     details = {"values": values, "reading": options.reading()}
-    with start_run(kept, kind="score", name=spec.metric.name, spec=spec, snapshot=snapshot, details=details) as run:
+    with start_run(kept, new_manifest("score", spec.metric.name, spec, snapshot, details=details)) as run:
         write_outcomes(run, given_outcomes(kept, snapshot, spec.metric.scale))
         return score_and_report(run)
 
@@ -67,8 +67,7 @@ def rescore_run(
         corrected = validate_task(staged, spec.metric, kept)
         snapshot = relabel(kept, spec.metric, snapshot, corrected, has_ids=bool(staged.id))
     check_gate(options, spec.metric, snapshot)
-    with start_run(
-        kept, kind="score", name=parent.name, spec=spec, snapshot=snapshot, parent=parent.run_id, details=parent.details
-    ) as child:
+    manifest = new_manifest("score", parent.name, spec, snapshot, parent.run_id, parent.details)
+    with start_run(kept, manifest) as child:
         inherit_by_position(child, parent.run_id, failures_too=True)
         return score_and_report(child)

@@ -11,7 +11,7 @@ from rich.console import Console
 from judgeflow.cli import common
 from judgeflow.cli.main import COMMANDS, command_line, run
 from judgeflow.runs.lookup import find_run
-from judgeflow.runs.run import start_run
+from judgeflow.runs.run import new_manifest, start_run
 
 
 def every_command():
@@ -68,7 +68,7 @@ def test_quick_commands_import_nothing_heavy(words):
 def test_a_run_goes_by_latest_or_a_unique_start_or_end(store, capsys):
     ids = []
     for _ in range(3):
-        with start_run(store, kind="test", name="m") as made:
+        with start_run(store, new_manifest("test", "m")) as made:
             ids.append(made.finish(made.summary()).run_id)
     assert ids == sorted(ids)
     assert [find_run(store, name) for name in ("latest", ids[0][:-1], ids[1][-8:])] == [ids[2], ids[0], ids[1]]

@@ -7,7 +7,7 @@ import pytest
 from judgeflow.compare.stored import compare_runs
 from judgeflow.errors import StoreError
 from judgeflow.rows import content_hash
-from judgeflow.runs.run import start_run
+from judgeflow.runs.run import new_manifest, start_run
 from judgeflow.store import Store
 
 
@@ -120,7 +120,7 @@ def test_agent_evaluations_compare_by_case_and_by_metric(cli, store, page):
             for ok in attempts
         ]
         details = {"agent": "bot:answer", "checks": {"tone": {"version": "1", "rule": rule}}}
-        with start_run(store, kind="agent", name="bot", details=details) as run:
+        with start_run(store, new_manifest("agent", "bot", details=details)) as run:
             pq.write_table(pa.Table.from_pylist(rows), "results.parquet")
             store.write(run.key("results.parquet"), Path("results.parquet"))
             return run.finish(run.summary()).run_id

@@ -39,10 +39,12 @@ COMMAND = """
 import sys
 from judgeflow.errors import JudgeflowError
 from judgeflow.flows.launch import run_flow
+from judgeflow.flows.registry import FLOWS
 from judgeflow.store import Store
 
+FLOWS["work"] = ("some_flows",)
 try:
-    print(run_flow("some_flows:work", Store("store"), job=sys.argv[1], count=int(sys.argv[2])))
+    print(run_flow("work", Store("store"), job=sys.argv[1], count=int(sys.argv[2])))
 except JudgeflowError as error:
     print(type(error).__name__, error)
     sys.exit(error.exit_code)

@@ -26,7 +26,7 @@ ENTRY = "{metric: even.yaml, dataset: rows.csv, model: judge"
 def look(cli, endpoint, store):
     endpoint.reply = judge()
     write_project(".", f"name: nightly\ncanaries: 4\ntests: [{ENTRY}}}]", rows=8)
-    return lambda: run_flow("judgeflow.flows.watch:model_watch", store, suites=["suite.yaml"])
+    return lambda: run_flow("model_watch", store, suites=["suite.yaml"])
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_suite_that_an_edit_broke_says_so_once(cli, endpoint, store):
         for key in ("min_scor", "min_scor", "min_score", "min_scor"):
             write_project(".", f"notify: {hook.url}\ntests: [{ENTRY}, {key}: 0.5}}]", rows=4)
             with suppress(InputError):
-                run_flow("judgeflow.flows.regress:regress", store, suite="suite.yaml")
+                run_flow("regress", store, suite="suite.yaml")
     assert ["Did you mean 'min_score'?" in told["text"] for told in hook.received] == [True, True]
 
 

@@ -30,7 +30,7 @@ def look(cli, endpoint, store):
         suites = [f"{name}/suite.yaml" for name in names]
         for suite in suites if run_first else ():
             assert cli("regress", suite).code == 0
-        return run_flow("judgeflow.flows.watch:model_watch", store, suites=suites)
+        return run_flow("model_watch", store, suites=suites)
 
     return look
 

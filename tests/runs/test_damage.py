@@ -9,7 +9,7 @@ import pytest
 import judgeflow
 from judgeflow import InputError
 from judgeflow.runs.lookup import list_runs, load_manifest
-from judgeflow.runs.run import start_run
+from judgeflow.runs.run import new_manifest, start_run
 from tests.mock_endpoint import error
 from tests.samples import CORRECT, sample_rows, truthful
 
@@ -70,6 +70,6 @@ def test_a_run_that_lost_its_summary_is_not_paid_for_again_under_its_old_results
 
 def test_reuse_passes_over_a_run_of_the_same_judge_that_has_no_results(endpoint, store):
     spec = load_manifest(store, run().run_id).spec
-    with start_run(store, kind="tune", name="correct", spec=spec) as tuning:
+    with start_run(store, new_manifest("tune", "correct", spec=spec)) as tuning:
         tuning.finish(tuning.summary())
     assert run(reuse=True).summary.reused == 10

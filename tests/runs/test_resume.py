@@ -21,7 +21,7 @@ from judgeflow import CutShort, InputError
 from judgeflow.endpoint import chat
 from judgeflow.runs import lease, plan, writer
 from judgeflow.runs.lookup import list_runs
-from judgeflow.runs.run import start_run, take_over
+from judgeflow.runs.run import new_manifest, start_run, take_over
 from judgeflow.store import Store
 from tests.mock_endpoint import error
 from tests.samples import CORRECT, number, sample_rows, truthful, write_sample
@@ -156,7 +156,7 @@ def test_a_composite_does_not_resume_on_another_served_model(endpoint, store):
 
 
 def test_a_run_has_one_owner(store):
-    with pytest.raises(CutShort), start_run(store, kind="test", name="m") as run:
+    with pytest.raises(CutShort), start_run(store, new_manifest("test", "m")) as run:
         assert take_over(store, run.manifest) is None
         raise CutShort("Stopped.")
     assert take_over(store, run.manifest)
@@ -164,7 +164,7 @@ def test_a_run_has_one_owner(store):
 
 
 def test_an_owner_on_another_machine_is_alive_while_its_heart_beats(store, monkeypatch):
-    with start_run(store, kind="test", name="m") as run:
+    with start_run(store, new_manifest("test", "m")) as run:
         monkeypatch.setattr(lease, "_this_machine", lambda: "elsewhere")
         assert list_runs(store)[0].status == "running"
         owner = Path(store.address(run.key("leases/000001.json")))

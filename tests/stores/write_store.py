@@ -97,7 +97,7 @@ def fill_store(endpoint):
     endpoint.reply = judge
     command("datasets add few.csv --metric polite.yaml")
     command("regress suite.yaml", exits=1)
-    run_flow("judgeflow.flows.watch:model_watch", Store(), suites=["suite.yaml"])
+    run_flow("model_watch", Store(), suites=["suite.yaml"])
     command("score latest corrections.csv")
     command("logs import chats.jsonl --project shop")
     command("logs export polite.yaml --project shop --sample 3")

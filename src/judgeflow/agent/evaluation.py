@@ -22,7 +22,7 @@ from judgeflow.progress import progress
 from judgeflow.read.source import Dataset
 from judgeflow.report.agent_page import agent_page
 from judgeflow.runs.results import RESULTS
-from judgeflow.runs.run import Run, start_run
+from judgeflow.runs.run import Run, new_manifest, start_run
 from judgeflow.store import Store
 
 log = logging.getLogger(__name__)
@@ -77,9 +77,8 @@ def open_evaluation(plan: Plan, store: Store) -> Iterator[tuple[Run, Agent | Non
     try:
         if agent:
             loop.run(agent.start())
-        with start_run(
-            store, kind=KIND, name=plan.options.name or plan.agent, parent=plan.parent, details=details
-        ) as run:
+        manifest = new_manifest(KIND, plan.options.name or plan.agent, parent=plan.parent, details=details)
+        with start_run(store, manifest) as run:
             write_cases(store, run.key(CASES), plan.cases)
             yield run, agent
     finally:

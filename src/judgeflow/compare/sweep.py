@@ -38,7 +38,7 @@ def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOpti
     margin = options.margin or _default_margin(runs)
     names = {number: f"#{number} ({each.described})" for number, (each, _) in enumerate(attempts, 1)}
     choice = _choose(store, [setup for setup in setups if not setup.problem], margin, names)
-    with start_run(store, kind=KIND, name=runs[0].name) as run:
+    with start_run(store, new_manifest(KIND, runs[0].name)) as run:
         status = "incomplete" if any(setup.problem for setup in setups) else "completed"
         seconds, key = sum(each.seconds or 0 for each in runs), run.key("report.html")
         counts = {"judged": min(each.judged for each in runs), "failed": max(each.failed for each in runs)}

@@ -68,7 +68,7 @@ def record_outcomes(
 ) -> RunSummary:
     """A run from verdicts that were made elsewhere, one for each row of the snapshot."""
     name = spec.metric.name
-    with start_run(store, kind=kind, name=name, spec=spec, snapshot=snapshot, parent=parent, details=details) as run:
+    with start_run(store, new_manifest(kind, name, spec, snapshot, parent=parent, details=details)) as run:
         write_outcomes(run, outcomes)
         return conclude(run, extend)
 

@@ -62,9 +62,7 @@ def open_run(
         run.resumed = min(sum(part.rows for part in list_parts(store, run.id)), snapshot.rows)
         log.info("Resuming run %s: %s of %s rows are done.", run.id, f"{run.resumed:,}", f"{snapshot.rows:,}")
     else:
-        run = start_run(
-            store, kind=kind, name=spec.metric.name, spec=spec, snapshot=snapshot, parent=parent, details=details
-        )
+        run = start_run(store, wanted)
     try:
         with run:
             write_part(store, run.id, verdict_table(spec.metric.scale, probes))

@@ -101,17 +101,7 @@ def new_manifest(
     )
 
 
-def start_run(
-    store: Store,
-    *,
-    kind: str,
-    name: str,
-    spec: JudgeSpec | None = None,
-    snapshot: Snapshot | None = None,
-    parent: str | None = None,
-    details: dict[str, Any] | None = None,
-) -> Run:
-    manifest = new_manifest(kind, name, spec, snapshot, parent, details)
+def start_run(store: Store, manifest: Manifest) -> Run:
     run = Run(store, manifest, Lease(store, manifest.run_id, 1))
     if not run.lease.take():
         raise StoreError(f"Another command took the run id {run.id}. Run this one again.")

@@ -55,7 +55,7 @@ def open_tuning(plan: Plan) -> Run:
     if earlier and (run := take_over(plan.store, earlier)):
         log.info("Resuming run %s.", run.id)
         return run
-    return start_run(plan.store, kind="tune", name=name, spec=plan.spec, snapshot=plan.snapshot)
+    return start_run(plan.store, wanted)
 
 
 def search_prompts(run: Run, plan: Plan) -> Found:
