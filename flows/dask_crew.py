@@ -78,10 +78,20 @@ def dask_crew(job: Job, options: RunOptions) -> Iterator[tuple[Job, Any, Crew]]:
             client.wait_for_workers(1, timeout=6 * CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask cluster with a worker answers at {address} ({error}). Start one.") from None
+        workers = len(client.nthreads())
+        _require_a_request_each(job, workers)
         try:
-            yield replace(job, workers=len(client.nthreads())), runner, DaskCrew(client)
+            yield replace(job, workers=workers), runner, DaskCrew(client)
         except KilledWorker:
             raise CutShort("Dask workers keep dying. Check their memory and their logs.") from None
+
+
+def _require_a_request_each(job: Job, workers: int) -> None:
+    for voter in job.spec.all_voters:
+        if voter.endpoint and (cap := voter.endpoint.concurrency) and cap < workers:
+            raise InputError(
+                f"A concurrency of {cap} cannot be split between {workers} Dask workers. Raise it, or use fewer."
+            )
 
 
 @contextmanager

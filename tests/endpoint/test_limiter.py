@@ -80,7 +80,7 @@ def simulate(monkeypatch):
         async def everything():
             limiters = [Limiter(Endpoint(base_url="http://127.0.0.1", **caps)) for _ in range(processes)]
             for limiter in limiters:
-                limiter.share = 1 / processes
+                limiter.quota_share = limiter.cap_share = 1 / processes
             await asyncio.gather(*(send(limiters[row % processes], provider, row) for row in range(rows)))
 
         loop.run_until_complete(everything())

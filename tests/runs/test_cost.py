@@ -12,6 +12,7 @@ from judgeflow.endpoint.allowance import Allowance
 from judgeflow.endpoint.answer import read_completion
 from judgeflow.runs.lookup import list_runs
 from judgeflow.settings import Price
+from tests.mock_endpoint import MockEndpoint, error
 from tests.samples import CORRECT, sample_rows
 
 ROWS = pd.DataFrame(sample_rows(200))
@@ -94,3 +95,16 @@ def test_a_cap_stops_at_an_endpoint_that_counts_no_tokens(endpoint, a_cent_a_cal
     with pytest.raises(InputError, match="does not report"):
         judgeflow.test(CORRECT, ROWS, model="judge", max_cost=0.5)
     assert len(endpoint.calls) < 5
+
+
+def test_a_panels_fast_endpoint_is_not_paid_for_rows_that_the_slow_one_never_reaches(endpoint):
+    async def slow_then_out_of_quota(call):
+        await asyncio.sleep(0.01)
+        return "true" if call.count <= 40 else error(429, "No quota.", "insufficient_quota")
+
+    with MockEndpoint() as slow:
+        slow.reply = slow_then_out_of_quota
+        Path("judgeflow.yaml").write_text(f"providers:\n  slow: {{base_url: '{slow.url}', concurrency: 2}}\n")
+        with pytest.raises(InputError, match="quota"):
+            judgeflow.test(CORRECT, pd.DataFrame(sample_rows(1000)), panel=["a", "b@slow", "a"])
+    assert 40 <= len(endpoint.calls) <= 200

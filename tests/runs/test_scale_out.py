@@ -8,9 +8,14 @@ import pandas as pd
 import psutil
 import pytest
 import s3fs
+from hypothesis import given
+from hypothesis import strategies as st
 
 import judgeflow
 from judgeflow import InputError
+from judgeflow.runs.job import Job
+from judgeflow.runs.oversight import split_limits
+from judgeflow.runs.shift import Standing
 from judgeflow.store import Store
 from tests.conftest import free_port
 from tests.samples import CORRECT, sample_rows, truthful, write_sample
@@ -63,7 +68,18 @@ def test_workers_of_a_running_cluster_share_the_caps(cli, endpoint):
         assert (capped.code, capped.json["status"]) == (3, "interrupted"), capped.err
         assert 90 <= len(endpoint.calls) <= 200
         assert cli(*command, *flags).json["judged"] == len(endpoint.calls) == 600
+        too_few = cli(*command, *flags[:3], "1")
     assert endpoint.peak_in_flight <= 6
+    assert (too_few.code, "between 2 Dask workers" in too_few.err) == (2, True)
+
+
+@given(st.lists(st.booleans(), min_size=1, max_size=6), st.integers(1, 6))
+def test_the_users_caps_hold_whichever_workers_are_idle(busy, workers_at_first):
+    job = Job(None, "run", 1, None, None, max_cost=12, workers=workers_at_first)
+    alive = {name: Standing(0, 0.5, 2, is_busy) for name, is_busy in enumerate(busy)}
+    shares = split_limits(job, alive, lost=0).values()
+    assert sum(share.caps for share in shares) <= 1 + 1e-9
+    assert sum(share.may_spend for share in shares) == pytest.approx(12)
 
 
 def test_a_missing_cluster_is_named(cli, endpoint, monkeypatch):

@@ -27,13 +27,13 @@ class Limiter:
     """Earlier rows go first, so that a retry or a deciding vote never waits behind new rows."""
 
     def __init__(self, endpoint: Endpoint) -> None:
-        self.share = 1.0
-        """This process's part of the limits, where several share the endpoint."""
+        self.quota_share = self.cap_share = 1.0
+        """This process's parts of the provider's limits and of the user's, where several share the endpoint."""
         self._cap = endpoint.concurrency
         self._window = Window(endpoint.concurrency)
         self._pace = Pace(endpoint.rpm)
         self._requests, self._tokens = Quota("requests"), Quota("tokens")
-        self._in_flight = 0
+        self.in_flight = 0
         self._waiting: list[tuple[int, int, float, object, asyncio.Future[Slot]]] = []
         self._arrivals = itertools.count()
         self._timer: asyncio.TimerHandle | None = None
@@ -53,7 +53,7 @@ class Limiter:
             raise
 
     def release(self) -> None:
-        self._in_flight -= 1
+        self.in_flight -= 1
         self._dispatch()
 
     def answered(self, slot: Slot, headers: Mapping[str, str], timeout: float) -> None:
@@ -77,8 +77,8 @@ class Limiter:
                 granted.set_exception(error)
 
     def _read(self, slot: Slot, headers: Mapping[str, str], now: float) -> None:
-        self._requests.correct(headers, slot.sent_at, slot.requests_taken, now, self.share)
-        self._tokens.correct(headers, slot.sent_at, slot.tokens_taken, now, self.share)
+        self._requests.correct(headers, slot.sent_at, slot.requests_taken, now, self.quota_share)
+        self._tokens.correct(headers, slot.sent_at, slot.tokens_taken, now, self.quota_share)
 
     def _open(self) -> None:
         self._window.open(time.monotonic(), hosted=False)
@@ -88,20 +88,20 @@ class Limiter:
         while self._waiting:
             _, _, tokens, _, granted = self._waiting[0]
             if not granted.done():
-                if self._in_flight >= self._window.size:
+                if self.in_flight >= self._window.size:
                     self._window.filled()
                     return
-                if self._cap and self._in_flight >= max(int(self._cap * self.share), 1):
+                if self._cap and self.in_flight >= max(int(self._cap * self.cap_share + 1e-9), 1):
                     return
                 now = time.monotonic()
                 wait = max(self._pace.wait(now), self._requests.wait(1, now), self._tokens.wait(tokens, now))
                 if wait > 0:
                     self._wake_in(wait)
                     return
-                self._pace.take(now, self.share)
+                self._pace.take(now, self.cap_share)
                 self._requests.take(1)
                 self._tokens.take(tokens)
-                self._in_flight += 1
+                self.in_flight += 1
                 granted.set_result(Slot(now, self._requests.taken, self._tokens.taken))
             heapq.heappop(self._waiting)
 

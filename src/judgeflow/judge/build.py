@@ -1,6 +1,7 @@
 """Build the judge that a spec describes. Each kind is imported only when it is used."""
 
 from judgeflow.endpoint.allowance import Allowance
+from judgeflow.judge.in_step import in_step
 from judgeflow.judge.panel import Panel
 from judgeflow.judge.protocol import Judge
 from judgeflow.judge.spec import LOCAL, STUDENT, JudgeSpec, Voter
@@ -12,10 +13,10 @@ def build_judge(spec: JudgeSpec, store: Store, allowance: Allowance | None = Non
     if spec.metric.scorer:
         from judgeflow.judge.code import CodeJudge
 
-        return CodeJudge(spec, [build_judge(part, store, allowance) for part in spec.parts])
+        return in_step(CodeJudge(spec, [build_judge(part, store, allowance) for part in spec.parts]), spec)
     members = {voter: _member(voter, spec, store, allowance) for voter in dict.fromkeys(spec.voters)}
     seats = [members[voter] for voter in spec.voters]
-    judge = seats[0] if len(seats) == 1 else Panel(spec.metric.scale, seats)
+    judge = seats[0] if len(seats) == 1 else in_step(Panel(spec.metric.scale, seats), spec)
     if spec.cascade:
         from judgeflow.student.cascade import CascadeJudge
 

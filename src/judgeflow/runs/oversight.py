@@ -73,10 +73,15 @@ def oversee(job: Job, crew: Crew) -> Iterator[None]:
 
 
 def split_limits(job: Job, alive: Mapping[str, Standing], lost: float) -> dict[str, Share]:
-    """Busy processes share the rate. Money moves only from idle ones: a busy one may be spending it just now."""
-    part = 1 / max(sum(standing.busy for standing in alive.values()), 1)
+    """Busy processes share the provider's quota, which corrects any excess itself.
+
+    Nothing corrects an excess over the user's caps, and an idle process may be given a chunk at any moment, so it
+    keeps its part of them. Money moves only from idle ones: a busy one may be spending it just now.
+    """
+    quota = 1 / max(sum(standing.busy for standing in alive.values()), 1)
+    caps = 1 / max(len(alive), job.workers)
     if job.max_cost is None:
-        return dict.fromkeys(alive, Share(part, math.inf))
+        return dict.fromkeys(alive, Share(quota, caps, math.inf))
     held = {name: standing.may_spend if standing.busy else standing.committed for name, standing in alive.items()}
     free = job.max_cost - job.spent_before - lost - sum(held.values())
-    return {name: Share(part, dollars + free / len(held)) for name, dollars in held.items()}
+    return {name: Share(quota, caps, dollars + free / len(held)) for name, dollars in held.items()}

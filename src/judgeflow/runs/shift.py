@@ -35,9 +35,10 @@ class Standing(NamedTuple):
 
 
 class Share(NamedTuple):
-    """One process's part of the rate limits, and the dollars that it may spend in all."""
+    """One process's parts of the provider's limits and of the user's caps, and the dollars that it may spend in all."""
 
-    rate: float
+    quota: float
+    caps: float
     may_spend: float
 
 
@@ -45,10 +46,10 @@ class Shift:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._allowance = Allowance(job.max_cost, job.row_cost)
-        self.take_share(Share(1 / job.workers, job.first_allowance))
+        self.take_share(Share(1 / job.workers, 1 / job.workers, job.first_allowance))
         self._judge = build_judge(job.spec, job.store, self._allowance)
         self._writer = VerdictWriter(self._write, self._allowance)
-        self._backlog = self._rows_done = 0
+        self._backlog = self._rows_done = self._chunks_in_hand = 0
         self._has_room, self._next_in_line = asyncio.Event(), asyncio.Lock()
         self._batches: set[asyncio.Task[None]] = set()
         self._flusher: asyncio.Task[None] | None = None
@@ -56,19 +57,29 @@ class Shift:
 
     @property
     def standing(self) -> Standing:
-        return Standing(self._rows_done, self._allowance.committed, self._allowance.limit, self._backlog > 0)
+        busy = self._chunks_in_hand > 0 or not self._flusher
+        return Standing(self._rows_done, self._allowance.committed, self._allowance.limit, busy)
 
     def take_share(self, share: Share) -> None:
         self._allowance.limit = share.may_spend
         for voter in self._job.spec.all_voters:
             if voter.endpoint:
-                limiter_for(voter.endpoint).share = share.rate
+                limiter = limiter_for(voter.endpoint)
+                limiter.quota_share, limiter.cap_share = share.quota, share.caps
 
     async def judge_range(self, start: int, stop: int) -> None:
         """Returns once every row of the range is in the store."""
+        self._chunks_in_hand += 1
         if not self._flusher:
             self._flusher = asyncio.create_task(self._writer.keep_flushing())
             self._flusher.add_done_callback(self._writer_ended)
+        try:
+            await self._judge_pending(start, stop)
+        finally:
+            self._chunks_in_hand -= 1
+        await self._writer.flush()
+
+    async def _judge_pending(self, start: int, stop: int) -> None:
         pending, batches = self._job.pending(start, stop), []
         while True:
             async with self._next_in_line:
@@ -82,14 +93,13 @@ class Shift:
         await asyncio.gather(*batches, return_exceptions=True)
         if self._failure:
             raise self._failure
-        await self._writer.flush()
 
     async def close(self) -> None:
         self._abandon(CutShort("The run was stopped."))
         await asyncio.gather(*self._batches, return_exceptions=True)
         if self._flusher:
             self._flusher.cancel()
-        self.take_share(Share(1.0, 0.0))
+        self.take_share(Share(1.0, 1.0, 0.0))
         await self._writer.flush()
 
     def _begin(self, rows: list[Row], row_bytes: int) -> asyncio.Task[None]:
