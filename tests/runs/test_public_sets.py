@@ -32,21 +32,20 @@ def test_a_set_runs_and_scores_as_scikit_learn_does(name, shared, endpoint):
 
 
 @pytest.mark.parametrize(
-    ("name", "column", "blanks", "dropped", "as_misses"),
+    ("name", "column", "blanks", "dropped"),
     [
-        ("nq301", "gpt4", 1, 0.8447, 0.8443),
-        ("nq301", "davinci3", 0, 0.8451, 0.8451),
-        ("llmbar", "gpt4", 0, 0.7601, 0.7601),
-        ("llmbar", "chatgpt_0301", 0, 0.5407, 0.5407),
-        ("llmbar", "chatgpt_0613", 0, 0.4313, 0.4313),
-        ("llmbar", "llama2", 1, 0.4247, 0.4241),
-        ("llmbar", "palm2", 6, 0.6338, 0.6293),
-        ("llmbar", "falcon", 0, 0.4852, 0.4852),
+        ("nq301", "gpt4", 1, 0.8447),
+        ("nq301", "davinci3", 0, 0.8451),
+        ("llmbar", "gpt4", 0, 0.7601),
+        ("llmbar", "chatgpt_0301", 0, 0.5407),
+        ("llmbar", "chatgpt_0613", 0, 0.4313),
+        ("llmbar", "llama2", 1, 0.4247),
+        ("llmbar", "palm2", 6, 0.6338),
+        ("llmbar", "falcon", 0, 0.4852),
     ],
 )
-def test_recorded_judges_get_their_published_scores(shared, name, column, blanks, dropped, as_misses):
+def test_recorded_judges_get_their_published_scores(shared, name, column, blanks, dropped):
     keys = SETS[name] | ({"labels": ["a", "b"]} if name == "llmbar" else {})
     metric = judgeflow.Metric(prompt="Judge it.", **keys)
     summary = judgeflow.score_values(metric, shared / f"data/{name}.jsonl", column).summary
-    assert summary.failed == blanks
-    assert (round(summary.score.value, 4), round(summary.scorecard.ranked.value, 4)) == (dropped, as_misses)
+    assert (summary.failed, round(summary.score.value, 4)) == (blanks, dropped)

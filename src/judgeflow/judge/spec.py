@@ -1,6 +1,7 @@
 """A judge as plain data with no key in it, so that any worker can build it."""
 
 import hashlib
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -72,6 +73,10 @@ class JudgeSpec(BaseModel):
     @property
     def all_voters(self) -> list[Voter]:
         return [*self.voters, *(voter for part in self.parts for voter in part.all_voters)]
+
+    def without_cascade(self) -> Self:
+        """For questions about the model itself, where a student must not answer in its place."""
+        return self.model_copy(update={"cascade": None, "parts": tuple(part.without_cascade() for part in self.parts)})
 
     @property
     def has_student(self) -> bool:

@@ -72,7 +72,7 @@ def open_run(
                 inherit_by_content(run)
             yield run, _job(run, spec, options)
     except BaseException as error:
-        if not isinstance(error, Exception) or getattr(error, "run_id", None):
+        if getattr(error, "run_id", None):
             how = "Repeat the command without --fresh" if options.fresh else "Repeat the command"
             log.info("Run %s keeps what it has judged. %s to resume it.", run.id, how)
         raise
@@ -108,7 +108,12 @@ def check_options(spec: JudgeSpec, options: RunOptions) -> None:
         raise InputError("--batch, --workers and --dask-address each choose where rows are judged. Give one of them.")
     if options.batch and (spec.cascade or not spec.voters or not all(voter.endpoint for voter in spec.voters)):
         raise InputError("--batch takes only models at an endpoint: no code metric, student or embedded judge.")
-    if options.max_cost and (unpriced := [voter.model for voter in spec.all_voters if not price_of(voter)]):
+    if options.max_cost:
+        require_prices(spec)
+
+
+def require_prices(spec: JudgeSpec) -> None:
+    if unpriced := [voter.model for voter in spec.all_voters if not price_of(voter)]:
         raise InputError(
             f"--max-cost needs a price for {unpriced[0]}. Add it to judgeflow.yaml, in dollars for a million tokens:\n"
             f"prices:\n  {unpriced[0]}: {{input: 0.25, output: 2.00}}"
@@ -138,18 +143,13 @@ def _probe(store: Store, spec: JudgeSpec, earlier: Manifest) -> list[Outcome]:
     if not any(voter.endpoint for voter in spec.all_voters) or not list_parts(store, earlier.run_id):
         return []
     rows, _ = next(Job(store, earlier.run_id, 0, spec, earlier.snapshot).pending(), ([], 0))
-    judge = build_judge(_without_cascade(spec), store)
+    judge = build_judge(spec.without_cascade(), store)
     probes: list[Outcome] = []
     for row in rows[:PROBES]:
         probes += loop.run(judge_all(judge, [row]))
         if probes[-1].served_model:
             break
     return probes
-
-
-def _without_cascade(spec: JudgeSpec) -> JudgeSpec:
-    """A student must not answer in the model's place."""
-    return spec.model_copy(update={"cascade": None, "parts": tuple(map(_without_cascade, spec.parts))})
 
 
 def _same_model(store: Store, earlier: Manifest, probes: list[Outcome]) -> bool:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from types import TracebackType
 from typing import Any, Self, TypeVar
 
-from judgeflow.errors import CutShort, InputError, JudgeflowError, StoreError
+from judgeflow.errors import CutShort, InputError, StoreError
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.runs.index import Entry
 from judgeflow.runs.lease import Lease, Stop
@@ -66,8 +66,7 @@ class Run:
         interrupted = isinstance(error, CutShort) or not isinstance(error, Exception)
         reason = str(error) if isinstance(error, Exception) else "It was told to stop."
         self.lease.release(Stop(status="interrupted" if interrupted else "error", reason=reason))
-        if isinstance(error, JudgeflowError):
-            error.run_id = self.id
+        vars(error)["run_id"] = self.id
 
     def _discard_if_empty(self) -> bool:
         with suppress(StoreError):
