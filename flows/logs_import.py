@@ -6,8 +6,9 @@ from judgeflow.logs.options import StreamOptions
 from judgeflow.logs.receipt import Receipt
 from judgeflow.logs.stream import Stream
 from judgeflow.logs.wording import receipt_facts
+from judgeflow.markdown import markdown_table
 from judgeflow.store import DEFAULT_STORE, Store
-from judgeflow.tasks.artifacts import attach_markdown, markdown_table
+from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.logs import import_spans_task, stream_run_name
 from judgeflow.tasks.naming import artifact_key
 

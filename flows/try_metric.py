@@ -5,10 +5,11 @@ from prefect import flow
 from judgeflow.errors import CutShort
 from judgeflow.judge.by_hand import Trial, try_example
 from judgeflow.judge.example import Example
+from judgeflow.markdown import markdown_table
 from judgeflow.metrics.load import load_metric
 from judgeflow.options import JudgeOptions
 from judgeflow.store import DEFAULT_STORE, Store
-from judgeflow.tasks.artifacts import attach_markdown, markdown_table
+from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.naming import artifact_key, run_name
 
 

@@ -11,12 +11,13 @@ from prefect.variables import Variable
 
 from judgeflow.errors import CutShort, JudgeflowError
 from judgeflow.flows.scheduled import is_on_schedule
+from judgeflow.markdown import markdown_table
 from judgeflow.regress.prepare import prepare_tests
 from judgeflow.regress.suite import Suite, load_suite
 from judgeflow.regress.watch import Change, Lookout, watched_models
 from judgeflow.runs.index import digest
 from judgeflow.store import DEFAULT_STORE, Store
-from judgeflow.tasks.artifacts import attach_markdown, markdown_table
+from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.events import MODEL_CHANGED, ROLE, store_resource, suite_resource
 from judgeflow.tasks.regress import ask_canaries_task, learn_new_model_task
 

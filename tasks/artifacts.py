@@ -1,13 +1,12 @@
 """A run's result as a Prefect artifact: the score, the confusion matrix and the worst rows."""
 
 import logging
-import re
-from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pyarrow.parquet as pq
 from prefect.artifacts import create_markdown_artifact
 
+from judgeflow.markdown import as_text, markdown_table
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.results import RESULTS
@@ -17,7 +16,6 @@ from judgeflow.score.agreement import disagreement
 from judgeflow.tasks.naming import artifact_key
 
 WORST_ROWS = 10
-LONGEST_CELL = 300
 
 log = logging.getLogger(__name__)
 
@@ -38,17 +36,6 @@ def attach_markdown(key: str, markdown: str, description: str) -> None:
     # The work is done and stored, so a server's trouble must not fail it.
     except Exception as error:
         log.warning("The Prefect server did not take the artifact %s: %s", key, error)
-
-
-def markdown_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
-    head, *body = ("| " + " | ".join(map(as_text, row)) + " |" for row in [header, *rows])
-    return "\n".join([head, "|---" * len(header) + "|", *body])
-
-
-def as_text(cell: object) -> str:
-    """Users' text, unable to become a link, an image or markup."""
-    line = " ".join(str(cell).split())[:LONGEST_CELL]
-    return re.sub(r"[\\`*\[\]<>|&~@]|(?<!\w)_|:(?=//)|(?<=www)\.", lambda mark: "\\" + mark[0], line)
 
 
 def _worst_rows(run: Run) -> list[list[str]]:

@@ -5,6 +5,7 @@ from functools import partial
 from judgeflow.errors import CutShort
 from judgeflow.judge.spec import STUDENT, JudgeSpec, Voter
 from judgeflow.logs.options import Selection
+from judgeflow.markdown import as_text, markdown_table
 from judgeflow.metrics.metric import Metric
 from judgeflow.options import DatasetOptions
 from judgeflow.runs.gate import too_many_failed
@@ -17,7 +18,7 @@ from judgeflow.student.encoder import Encoder
 from judgeflow.student.encoder_download import fetch_encoder
 from judgeflow.student.sets import Sets
 from judgeflow.student.sources import dataset_rows, log_rows
-from judgeflow.tasks.artifacts import as_text, attach_markdown, markdown_table
+from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.naming import artifact_key
 from judgeflow.tasks.steps import step
 from judgeflow.validate.snapshot import Snapshot

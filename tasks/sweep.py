@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from judgeflow.compare.sweep import Attempt, conclude_sweep
 from judgeflow.compare.sweep_options import SweepOptions
 from judgeflow.compare.sweep_result import SweepSummary
+from judgeflow.markdown import as_text, markdown_table
 from judgeflow.store import Store
-from judgeflow.tasks.artifacts import as_text, attach_markdown, markdown_table
+from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.naming import artifact_key
 from judgeflow.tasks.steps import step
 

@@ -1,10 +1,11 @@
 """The steps of tuning, as tasks."""
 
 from judgeflow.judge.spec import JudgeSpec, Voter
+from judgeflow.markdown import as_text, markdown_table
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.run import Run
 from judgeflow.store import Store
-from judgeflow.tasks.artifacts import as_text, attach_markdown, markdown_table
+from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.naming import artifact_key
 from judgeflow.tasks.steps import step
 from judgeflow.tune.options import TuneOptions

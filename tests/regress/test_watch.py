@@ -116,4 +116,4 @@ def test_users_text_stays_text_in_the_ci_files():
     check = Check(name=name, kind="dataset", status="error", message=name, exit_code=2)
     result = SuiteResult(suite="s", status="error", started_at="2026-01-01T00:00Z", seconds=1, tests=[check])
     assert ElementTree.fromstring(junit_xml(result)).find(".//error").get("message") == name.replace("\x1b", "?")
-    assert r"| a\|b \<img\> \[x\](http:\//y) \@all ? | error |" in markdown_summary(result)
+    assert r"| a\|b \<img\> \[x\](http\://y) \@all ? | error |" in markdown_summary(result)

@@ -46,7 +46,7 @@ def exported(store: Store, run_id: str) -> bytes:
     run = StoredRun(
         manifest.model_copy(update=unnamed), RunSummary(**summary.model_dump(include=SUMMARY_KEPT), started_by="")
     )
-    return _parquet(table.replace_schema_metadata({METADATA: _RUN.dump_json(run)}))
+    return parquet_bytes(table.replace_schema_metadata({METADATA: _RUN.dump_json(run)}))
 
 
 def read_exported(path: str) -> tuple[StoredRun, pa.Table]:
@@ -66,7 +66,7 @@ def read_exported(path: str) -> tuple[StoredRun, pa.Table]:
 def imported(path: str, store: Store) -> StoredRun:
     """Put the file's verdicts where comparisons look for them. It does not become a listed run."""
     run, table = read_exported(path)
-    store.create(f"runs/{run.id}/{RESULTS}", _parquet(table))
+    store.create(f"runs/{run.id}/{RESULTS}", parquet_bytes(table))
     return run
 
 
@@ -74,7 +74,3 @@ def require_same_fields(baseline: StoredRun, metric: Metric) -> None:
     """Without the rows' text, two runs can only be paired by the hash of all that the judge saw."""
     if (spec := baseline.manifest.spec) and spec.metric.fields != metric.fields:
         raise InputError(f"The baseline file is of a metric that read {', '.join(spec.metric.fields)}. {REMEDY}")
-
-
-def _parquet(table: pa.Table) -> bytes:
-    return parquet_bytes(table)

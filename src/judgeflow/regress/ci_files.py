@@ -4,10 +4,10 @@ import re
 from xml.etree import ElementTree
 
 from judgeflow.compare.wording import signed
+from judgeflow.markdown import as_text, markdown_table
 from judgeflow.regress.results import Check, SuiteResult
 
 NOT_IN_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
-MARKUP = re.compile(r"[\\`*_\[\]<>|&~#@!$]|(?<=:)/|(?<=www)\.")
 FLIPS_SHOWN = 10
 
 
@@ -39,12 +39,11 @@ def junit_xml(result: SuiteResult) -> bytes:
 
 
 def markdown_summary(result: SuiteResult) -> str:
-    lines = [f"## {_plain(result.headline)}", "", f"| {' | '.join(HEADERS)} |", "|---" * len(HEADERS) + "|"]
-    lines += [f"| {' | '.join(map(_plain, table_row(test)))} |" for test in result.tests]
+    lines = [f"## {as_text(result.headline)}", "", markdown_table(HEADERS, map(table_row, result.tests))]
     for test in result.tests:
-        lines += ["", f"### {_plain(test.name)}", "", _plain(test.message), ""]
-        lines += [f"- {_plain(line)}" for line in details(test)]
-    lines += [f"\n> {_plain(warning)}" for warning in result.warnings]
+        lines += ["", f"### {as_text(test.name)}", "", as_text(test.message), ""]
+        lines += [f"- {as_text(line)}" for line in details(test)]
+    lines += [f"\n> {as_text(warning)}" for warning in result.warnings]
     return "\n".join(lines).rstrip() + "\n"
 
 
@@ -67,8 +66,3 @@ def details(test: Check) -> list[str]:
         named = ", ".join((flip.row_id or str(flip.new_row + 1))[:40] for flip in flips)
         lines.append(f"Rows that got worse ({test.comparison.worsened:,} in all): {named}")
     return lines
-
-
-def _plain(text: str) -> str:
-    """Names and reasons come from users' files, and must not turn into links, mentions or table cells."""
-    return MARKUP.sub(lambda found: f"\\{found[0]}", " ".join(NOT_IN_XML.sub("?", text).split()))
