@@ -101,4 +101,6 @@ def describe_problem(problem: Mapping[str, Any], known_keys: Iterable[str] = ())
         case "value_error":
             return f"{key}{': ' if key else ''}{problem['ctx']['error']}"
         case _:
-            return f"{key}: {problem['msg']}, not {str(problem['input'])[:60]!r}."
+            # Pydantic's "Input should" would read as the field of that name.
+            rule = problem["msg"].replace("Input should", "it should", 1)
+            return f"{key}: {rule}, not {str(problem['input'])[:60]!r}."

@@ -1,4 +1,5 @@
 import csv
+import errno
 import io
 from pathlib import Path
 
@@ -61,6 +62,18 @@ def test_a_failure_leaves_the_earlier_file():
     assert earlier.read_text() == "kept"
     with pytest.raises(InputError, match=r"Cannot write t.csv/below.csv"):
         write_csv("t.csv/below.csv", ["input"], [])
+
+
+def test_a_disk_that_fills_up_leaves_the_earlier_file(monkeypatch):
+    def half_a_copy(source, target):
+        Path(target).write_text("ha")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    earlier = file("t.csv", "kept")
+    monkeypatch.setattr("shutil.copyfile", half_a_copy)
+    with pytest.raises(InputError, match="No space left"):
+        write_csv(earlier, ["input"], [["a"]])
+    assert [(path.name, path.read_text()) for path in Path().iterdir()] == [("t.csv", "kept")]
 
 
 def test_a_sheet_goes_to_s3(s3):

@@ -81,5 +81,14 @@ def _publish(draft: Path, name: str) -> None:
         return
     target = Path(name).expanduser()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with draft.open("rb") as finished, target.open("wb") as stream:
-        shutil.copyfileobj(finished, stream)
+    if target.exists() and not target.is_file():
+        with draft.open("rb") as finished, target.open("wb") as pipe:
+            shutil.copyfileobj(finished, pipe)
+        return
+    # The draft may be on another disk, and this one may fill up halfway.
+    target = target.resolve()
+    with tempfile.TemporaryDirectory(prefix=".judgeflow-", dir=target.parent) as folder:
+        beside = shutil.copyfile(draft, Path(folder, "draft"))
+        if target.exists():
+            shutil.copymode(target, beside)
+        os.replace(beside, target)
