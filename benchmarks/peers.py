@@ -125,11 +125,13 @@ def limit(bench: Bench) -> Iterator[str]:
 
 
 def start(bench: Bench) -> Iterator[str]:
-    from judgeflow.flows.server import embedded_server
+    from judgeflow.flows.server import ServerProcess
 
     ragas, alone = bench.median(bench.peer("ragas", 5)), bench.median(bench.judgeflow(5))
-    with embedded_server(bench.folder / "server") as url:
-        served = bench.median(["env", f"PREFECT_API_URL={url}", *bench.judgeflow(5)])
+    server = ServerProcess(bench.folder / "server")
+    server.wait_until_ready()
+    served = bench.median(["env", f"PREFECT_API_URL={server.api_url}", *bench.judgeflow(5)])
+    server.stop()
     yield f"5 rows, Ragas: {ragas:.2f} s"
     yield f"5 rows, no Prefect server: {alone:.2f} s, {alone / ragas:.2f}x Ragas's time"
     yield f"5 rows, a server running: {served:.2f} s, {served / ragas:.2f}x Ragas's time"

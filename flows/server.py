@@ -5,8 +5,6 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from judgeflow.errors import CutShort, InputError
@@ -79,17 +77,6 @@ class ServerProcess:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
-
-
-@contextmanager
-def embedded_server(home: Path) -> Iterator[str]:
-    """Yield the API URL of a server that keeps its database in `home`, once it is ready."""
-    server = ServerProcess(home)
-    try:
-        server.wait_until_ready()
-        yield server.api_url
-    finally:
-        server.stop()
 
 
 def _listen(port: int) -> socket.socket:

@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from judgeflow.flows.server import ServerProcess
 from judgeflow.store import Store
 from tests.browser import chromium, page  # noqa: F401
 from tests.mock_endpoint import MockEndpoint
@@ -88,10 +89,10 @@ def endpoint(monkeypatch):
 
 @pytest.fixture(scope="session")
 def prefect_api(tmp_path_factory, own_environment):
-    from judgeflow.flows.server import embedded_server
-
-    with embedded_server(tmp_path_factory.mktemp("prefect")) as url:
-        yield url
+    server = ServerProcess(tmp_path_factory.mktemp("prefect"))
+    server.wait_until_ready()
+    yield server.api_url
+    server.stop()
 
 
 @pytest.fixture
