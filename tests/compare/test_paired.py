@@ -74,9 +74,21 @@ def test_failed_rows_count_as_wrong():
 def test_failing_on_the_hard_rows_is_never_a_gain(scale, right, wrong):
     labels = [right] * 70 + [wrong] * 30
     base, new = (results(scale, labels, [hard] * 30 + labels[30:]) for hard in (wrong, None))
-    for found in (compare_tables(scale, base, new), compare_tables(scale, new, base)):
-        assert (found.verdict, found.improved, found.worsened) == ("inconclusive", 0, 0)
-        assert found.difference.low <= 0 <= found.difference.high
+    found = compare_tables(scale, base, new)
+    assert (found.verdict, found.improved, found.difference.value) == ("inconclusive", 0, pytest.approx(0))
+
+
+@pytest.mark.parametrize("scale", SCALES, ids=lambda scale: scale.output)
+@settings(max_examples=30)
+@given(data=st.data())
+def test_failing_is_no_gain_over_any_answers(scale, data):
+    label = values_of(scale).filter(lambda label: label != [])
+    rows = data.draw(st.lists(st.tuples(label, values_of(scale), st.booleans()), min_size=1, max_size=12))
+    labels, answers, _ = zip(*rows, strict=True)
+    failing = [None if fails else answer for _, answer, fails in rows]
+    found = compare_tables(scale, *(results(scale, labels, values) for values in (answers, failing)))
+    assert (found.verdict != "better", found.improved) == (True, 0)
+    assert found.difference.value * (-1 if scale.is_numeric else 1) <= 1e-9
 
 
 def test_failures_do_not_hide_a_drop():

@@ -1,4 +1,5 @@
 import json
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -37,7 +38,7 @@ def test_macro_f1_averages_each_labels_f1():
 def test_failed_rows_are_counted_apart_and_then_as_wrong():
     card = score(BOOLEAN, [True, True, False, False], [True, None, False, False])
     assert (card.score.value, card.score.rows) == (1, 3)
-    assert (card.with_failures.value, card.with_failures.rows) == (pytest.approx((2 / 3 + 1) / 2), 4)
+    assert (card.with_failures.value, card.with_failures.rows) == (pytest.approx((2 / 3 + 4 / 5) / 2), 4)
 
 
 def test_unlabelled_and_inapplicable_rows_are_left_out():
@@ -69,6 +70,27 @@ def test_undefined_side_figures_are_null():
 )
 def test_a_failed_number_takes_the_worst_error(scale, labels, error):
     assert score(scale, labels, [labels[0], None]).with_failures.value == pytest.approx(error / 2**0.5)
+
+
+@pytest.mark.parametrize("scale", SCALES, ids=lambda scale: scale.output)
+@settings(max_examples=60)
+@given(data=st.data())
+def test_no_answers_score_less_than_failing_on_those_rows(scale, data):
+    rows = data.draw(st.lists(st.tuples(values_of(scale), st.none() | values_of(scale)), min_size=1, max_size=12))
+    labels, values = map(list, zip(*rows, strict=True))
+    shown = [value for value in labels + values if value is not None]
+    answers = values_of(scale) if scale.output in ("boolean", "discrete", "percentage") else st.sampled_from(shown)
+    answered = [data.draw(answers) if value is None else value for value in values]
+    failing, answering = (score(scale, labels, each).ranked.value for each in (values, answered))
+    if answering is not None:
+        assert (answering - failing if scale.is_numeric else failing - answering) <= 1e-9
+
+
+def test_failed_rows_get_the_worst_classes_among_those_in_use_and_no_worse():
+    labels, judged = ["cat", "dog", "bird", *["cat"] * 6, "dog", "dog", "bird"], [*["cat"] * 6, "dog", "cat", "bird"]
+    ways = product(["cat", "dog", "bird"], repeat=3)
+    worst = min(metrics.f1_score(labels, [*way, *judged], average="macro") for way in ways)
+    assert score(ANIMALS, labels, [None] * 3 + judged).with_failures.value == pytest.approx(worst)
 
 
 def test_failing_on_an_empty_label_set_is_not_free():
@@ -155,21 +177,23 @@ def test_tables_in_several_chunks_score_like_whole_ones():
 
 
 @pytest.mark.parametrize(
-    ("file", "column", "dropped", "as_misses"),
+    ("file", "column", "dropped"),
     [
-        ("nq301", "gpt4", 0.8447, 0.8443),
-        ("nq301", "davinci3", 0.8451, 0.8451),
-        ("llmbar", "gpt4", 0.7601, 0.7601),
-        ("llmbar", "chatgpt_0301", 0.5407, 0.5407),
-        ("llmbar", "chatgpt_0613", 0.4313, 0.4313),
-        ("llmbar", "llama2", 0.4247, 0.4241),
-        ("llmbar", "palm2", 0.6338, 0.6293),
-        ("llmbar", "falcon", 0.4852, 0.4852),
+        ("nq301", "gpt4", 0.8447),
+        ("nq301", "davinci3", 0.8451),
+        ("llmbar", "gpt4", 0.7601),
+        ("llmbar", "chatgpt_0301", 0.5407),
+        ("llmbar", "chatgpt_0613", 0.4313),
+        ("llmbar", "llama2", 0.4247),
+        ("llmbar", "palm2", 0.6338),
+        ("llmbar", "falcon", 0.4852),
     ],
 )
-def test_published_verdicts_get_their_reference_scores(shared, file, column, dropped, as_misses):
+def test_published_verdicts_get_their_reference_scores(shared, file, column, dropped):
     rows = [json.loads(line) for line in (shared / "data" / f"{file}.jsonl").read_bytes().splitlines()]
     scale = BOOLEAN if file == "nq301" else Scale("categorical", ("a", "b"))
     card = score(scale, [row["label"] for row in rows], [row[column] for row in rows])
     assert round(card.score.value, 4) == dropped
-    assert round((card.with_failures or card.score).value, 4) == as_misses
+    wrong = {True: False, False: True, "a": "b", "b": "a"}
+    filled = [wrong[row["label"]] if row[column] is None else row[column] for row in rows]
+    assert card.ranked.value == pytest.approx(metrics.f1_score([row["label"] for row in rows], filled, average="macro"))

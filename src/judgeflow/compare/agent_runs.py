@@ -67,7 +67,7 @@ def _compare_cases(runs: list[Answers], listed: int | None) -> Comparison | None
         for rows, share in zip((base_rows, new_rows), shares, strict=True)
     )
     return Comparison(
-        **paired_figures(rate_measure(tallies[0].totals()), tallies, tallies, np.arange(len(cases)), gains),
+        **paired_figures(rate_measure(tallies[0].totals()), tallies, np.arange(len(cases)), gains),
         **flipped_rows(before, after, gains, listed),
         only_base=len(base) - len(cases),
         only_new=len(new) - len(cases),

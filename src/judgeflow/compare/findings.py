@@ -16,17 +16,12 @@ from judgeflow.score.tally import Tally
 FEWEST_GROUPS = 5
 
 
-def paired_figures(
-    measure: Measure, scored: tuple[Tally, Tally], tested: tuple[Tally, Tally], groups: Ints, gains: Floats
-) -> dict[str, Any]:
-    """A comparison's scores, from `scored`, and its verdict, from `tested`. `gains` is each row's change."""
-    base, new = (float(measure.of(counted.totals())) for counted in scored)
-    test = permutation_test(*tested, groups, measure.merit)
-    limits = [new - base, *_limits(measure, scored, groups, gains)]
+def paired_figures(measure: Measure, tallies: tuple[Tally, Tally], groups: Ints, gains: Floats) -> dict[str, Any]:
+    """A comparison's scores and its verdict. `gains` is each row's change."""
+    base, new = (float(measure.of(counted.totals())) for counted in tallies)
+    test = permutation_test(*tallies, groups, measure.merit)
+    limits = [new - base, *_limits(measure, tallies, groups, gains)]
     notes, count = [], int(groups.max()) + 1
-    if tested is not scored and any((a.totals() != b.totals()).any() for a, b in zip(scored, tested, strict=True)):
-        limits += _limits(measure, tested, groups, gains)
-        notes.append("Where one run failed and the other was wrong, the test counts a tie, though the scores differ.")
     if count < FEWEST_GROUPS:
         notes.append(
             f"A change can only be shown with {FEWEST_GROUPS} or more independent groups of rows, not {count}."

@@ -22,7 +22,7 @@ def compare_judge_runs(store: Store, base: StoredRun, new: StoredRun, *, listed:
     metrics = [_scored_metric(run) for run in runs]
     scale = _common_scale(*metrics)
     tables = [read_results(store, run.id, ["row_id", *COLUMNS]) for run in runs]
-    learnt = pa.concat_arrays([learnt_rows(store, spec) for run in runs if (spec := run.manifest.spec)])
+    learnt = pa.concat_arrays([learnt_rows(store, run.manifest) for run in runs])
     tuned = [pc.is_in(table["content_hash"], learnt) for table in tables]
     if metrics[0].fields != metrics[1].fields:
         fields = [field for field in metrics[0].fields if field in metrics[1].fields]
@@ -34,7 +34,11 @@ def compare_judge_runs(store: Store, base: StoredRun, new: StoredRun, *, listed:
     if len(left_out):
         tables = [_unlabelled(table, pc.is_in(table["content_hash"], left_out)) for table in tables]
         notes.append(f"Left out: {counted(len(pc.unique(left_out)), 'row')} that a judge was tuned or trained on.")
-    found = compare_tables(scale, *tables, listed=listed)
+    try:
+        found = compare_tables(scale, *tables, listed=listed)
+    except InputError as error:
+        named = (f"{run.summary.name} on {run.summary.dataset or 'its baseline file'}" for run in runs)
+        raise InputError(f"Cannot compare {' with '.join(named)}. {error}") from None
     return found.model_copy(update={"notes": [*found.notes, *notes]})
 
 

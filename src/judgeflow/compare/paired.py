@@ -1,7 +1,5 @@
 """Compare two results tables row by row."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 
@@ -13,7 +11,7 @@ from judgeflow.errors import InputError
 from judgeflow.metrics.scale import Scale
 from judgeflow.score.agreement import Graded, Ints, gradable
 from judgeflow.score.resample import effective_groups
-from judgeflow.score.tally import Tally, errors_per_row, highest, row_errors, tally
+from judgeflow.score.tally import errors_per_row, highest, row_errors, tally
 
 COLUMNS = ("content_hash", "label", "value", "status", "group")
 """All that a comparison reads. `group` may be absent, and `row_id` is used to name flipped rows if present."""
@@ -42,18 +40,11 @@ def compare_tables(scale: Scale, base: pa.Table, new: pa.Table, *, listed: int |
     if scale.is_numeric:
         least = 0.1 if scale.output == "percentage" else 1.0
         large = max(float(np.abs(base_errors**2 - new_errors**2).max()) ** 0.5, least)
-        measure, tested = rmse_measure(scored[0].totals(), large_error=large, least_error=least), scored
+        measure = rmse_measure(scored[0].totals(), large_error=large, least_error=least)
     else:
         measure = f1_measure(scored[0].totals(), scored[1].totals(), errors_per_row=errors_per_row(scale))
-        tested = (
-            (_no_better_for_failing(before, after), _no_better_for_failing(after, before))
-            if (before.failed ^ after.failed).any()
-            else scored
-        )
     gains = np.round(base_errors - new_errors, 12)
-    if not scale.is_numeric:
-        gains[(before.failed & (gains < 0)) | (after.failed & (gains > 0))] = 0
-    figures = paired_figures(measure, scored, tested, groups, gains)
+    figures = paired_figures(measure, scored, groups, gains)
     only_base, only_new = (int(gradable(table).sum()) - len(new_rows) for table in (base, new))
     if only_base or only_new:
         figures["notes"].append(
@@ -73,19 +64,3 @@ def compare_tables(scale: Scale, base: pa.Table, new: pa.Table, *, listed: int |
 def _rows_at(table: pa.Table, places: Ints) -> pa.Table:
     needed = [name for name in ("row_id", *COLUMNS) if name in table.column_names]
     return table.select(needed).take(places).append_column("place", [places])
-
-
-def _no_better_for_failing(run: Graded, other: Graded) -> Tally:
-    """A failure is a miss, but a wrong verdict is a false alarm as well, so failing on hard rows lifts F1.
-
-    For the test, a failed row also takes the false alarms that the other run raised on it.
-    """
-    verdicts = run.verdicts.copy()
-    if run.scale.output == "multi_label":
-        alarms = other.verdicts & ~other.truth
-        borrows = run.failed & alarms.any(axis=1)
-        verdicts[borrows] = alarms[borrows]
-    else:
-        borrows = run.failed & ~other.failed & (other.verdicts != other.truth)
-        verdicts[borrows] = other.verdicts[borrows]
-    return tally(replace(run, verdicts=verdicts, failed=run.failed & ~borrows))
