@@ -7,8 +7,10 @@ from prefect import flow
 from judgeflow.compare.sweep import Attempt
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
+from judgeflow.compare.sweep_resume import PLAN, finished_setups, is_still_served, plan_of
 from judgeflow.errors import CutShort, InputError, JudgeflowError
 from judgeflow.flows.judging import judge_and_report
+from judgeflow.flows.scheduled import is_deployed
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
 from judgeflow.tasks.steps import snapshot_of
@@ -36,13 +38,20 @@ def sweep(
     if not all(snapshot.labelled for snapshot in snapshots.values()):
         raise InputError(f"{dataset} has no labels, so there are no scores to rank. Name them with --label.")
 
+    setups = [(each.spec.pinned(kept), snapshots[each.spec.metric.fields]) for each in planned]
+    plan, resumes = plan_of(setups), not (options.fresh or options.dry_run or is_deployed())
+    finished = finished_setups(kept, planned[0].spec.metric.name, plan, options.max_failed) if resumes else {}
+
     attempts: list[Attempt] = []
-    spent, details = 0.0, {"reading": options.reading()}
-    for number, candidate in enumerate(planned, 1):
+    spent, details = 0.0, {"reading": options.reading(), PLAN: plan}
+    for number, (candidate, (spec, snapshot)) in enumerate(zip(planned, setups, strict=True), 1):
         log.info("Set-up %d of %d: %s", number, len(planned), candidate.described)
-        snapshot, left = snapshots[candidate.spec.metric.fields], options.for_each_run().after_spending(spent)
         try:
-            summary = judge_and_report(kept, candidate.spec, snapshot, left, details=details)
+            if (summary := finished.get(spec.identity)) and is_still_served(kept, spec, snapshot, summary):
+                log.info("Run %s finished it before the sweep was cut short.", summary.run_id)
+            else:
+                left = options.for_each_run().after_spending(spent)
+                summary = judge_and_report(kept, spec, snapshot, left, details=details)
         # One unknown model must not waste what the others have cost.
         except JudgeflowError as error:
             attempts.append((candidate, error))
@@ -55,4 +64,4 @@ def sweep(
     errors = [outcome for _, outcome in attempts if isinstance(outcome, JudgeflowError)]
     if len(errors) == len(attempts):
         raise errors[0]
-    return rank_task(kept, attempts, options)
+    return rank_task(kept, attempts, options, plan)

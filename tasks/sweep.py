@@ -13,8 +13,8 @@ from judgeflow.tasks.steps import step
 
 
 @step
-def rank_task(store: Store, attempts: Sequence[Attempt], options: SweepOptions) -> SweepSummary:
-    summary = conclude_sweep(store, attempts, options)
+def rank_task(store: Store, attempts: Sequence[Attempt], options: SweepOptions, plan: str) -> SweepSummary:
+    summary = conclude_sweep(store, attempts, options, plan)
     if summary.run_id:
         sections = [f"# {as_text(summary.name)}", as_text(summary.conclusion), markdown_table(*summary.table())]
         attach_markdown(artifact_key(summary.name, "sweep"), "\n\n".join(sections), f"Run {summary.run_id}")

@@ -59,10 +59,30 @@ def test_a_broken_set_up_is_not_ranked_and_the_rest_still_are(cli):
     assert "10 of 100 rows got no verdict" in ended.err
 
 
-def test_one_cost_cap_covers_the_whole_sweep(cli, endpoint):
-    ended = sweep(cli, "--model", "small,large,tiny", "--max-cost", 0.02, "--json")
-    assert (ended.code, [bool(setup["score"]) for setup in ended.json["setups"]]) == (3, [True, False, False])
+def test_one_cap_covers_the_sweep_and_only_a_sweep_that_was_cut_short_keeps_its_finished_set_ups(cli, endpoint):
+    def asked_of_small(*flags):
+        endpoint.calls.clear()
+        ended = sweep(cli, "--model", "small,large", "--json", *flags)
+        scored = [bool(setup["score"]) for setup in ended.json["setups"]]
+        return ended.code, scored, sum(call.body["model"] == "small" for call in endpoint.calls)
+
+    assert asked_of_small("--max-cost", 0.02) == (3, [True, False], 100)
     assert len(endpoint.calls) < 120
+    endpoint.model = "mock-v2"
+    assert asked_of_small("--max-cost", 0.02) == (3, [True, False], 1 + 100)
+    assert asked_of_small() == (0, [True, True], 1)
+    assert asked_of_small("--max-cost", 0.02) == (3, [True, False], 100)
+
+
+def test_a_set_up_is_not_the_best_for_failing_where_another_blunders(cli, endpoint):
+    def reply(call):
+        row, is_flaky = int(call.field("input")), call.body["model"] == "flaky"
+        return "No idea." if is_flaky and row == 0 else verdict(50 if row == 0 else row + (is_flaky and row == 1))
+
+    endpoint.reply = reply
+    Path("even.yaml").write_text("output: count\nshape: input\nprompt: Repeat it.")
+    Path("rows.csv").write_text("input,label\n" + "".join(f"{row},{row}\n" for row in range(6)))
+    assert sweep(cli, "--model", "flaky,small", "--max-failed", 0.2, "--json").json["best"] == 2
 
 
 def test_a_dry_run_prices_each_set_up_with_no_calls(cli, endpoint):

@@ -1,12 +1,15 @@
 """Rank a sweep's runs, and name the cheapest that is shown to be about as good as the best."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from judgeflow.compare.changes import StoredRun
+from judgeflow.compare.comparison import Comparison
 from judgeflow.compare.judge_runs import compare_judge_runs
 from judgeflow.compare.sweep_options import Candidate, SweepOptions
 from judgeflow.compare.sweep_result import Setup, SweepSummary
+from judgeflow.compare.sweep_resume import PLAN
 from judgeflow.errors import CutShort, JudgeflowError
 from judgeflow.judge.protocol import Usage
 from judgeflow.report.page import render
@@ -22,7 +25,7 @@ RMSE_MARGIN_OF_BASELINE = 0.05
 Attempt = tuple[Candidate, RunSummary | JudgeflowError]
 
 
-def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOptions) -> SweepSummary:
+def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOptions, plan: str) -> SweepSummary:
     """Record the sweep as a run of its own, with its report. At least one attempt must have a run."""
     setups = [_setup(number, *attempt, options) for number, attempt in enumerate(attempts, 1)]
     runs = [run for _, run in attempts if isinstance(run, RunSummary)]
@@ -38,7 +41,9 @@ def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOpti
     margin = options.margin or _default_margin(runs)
     names = {number: f"#{number} ({each.described})" for number, (each, _) in enumerate(attempts, 1)}
     choice = _choose(store, [setup for setup in setups if not setup.problem], margin, names)
-    with start_run(store, new_manifest(KIND, runs[0].name)) as run:
+    errors = (error for _, error in attempts if isinstance(error, JudgeflowError))
+    is_cut_short = any(isinstance(error, CutShort) or error.run_id for error in errors)
+    with start_run(store, new_manifest(KIND, runs[0].name, details={} if is_cut_short else {PLAN: plan})) as run:
         status = "incomplete" if any(setup.problem for setup in setups) else "completed"
         seconds, key = sum(each.seconds or 0 for each in runs), run.key("report.html")
         counts = {"judged": min(each.judged for each in runs), "failed": max(each.failed for each in runs)}
@@ -74,12 +79,21 @@ def _choose(store: Store, ranked: list[Setup], margin: float, names: dict[int, s
     """Fills in how each set-up stands against the best."""
     if not ranked:
         return {"conclusion": "No set-up could be ranked."}
-    best = max(ranked, key=_merit)
-    best.within_margin = True
     runs = {setup.number: StoredRun.load(store, str(setup.run_id)) for setup in ranked}
+
+    @cache
+    def versus(base: int, new: int) -> Comparison:
+        return compare_judge_runs(store, runs[base], runs[new], listed=0)
+
+    best, *rivals = sorted(ranked, key=_merit, reverse=True)
+    # A run's own score cannot know that a rival's wrong answers cost more than any verdict that it holds itself.
+    for rival in rivals:
+        if best.failed and (found := versus(best.number, rival.number)).new != found.base:
+            best = rival if (found.new < found.base) == (found.name == "rmse") else best
+    best.within_margin = True
     for setup in ranked:
         if setup is not best:
-            found = compare_judge_runs(store, runs[best.number], runs[setup.number], listed=0)
+            found = versus(best.number, setup.number)
             setup.versus_best = found.difference
             setup.within_margin = (found.difference.high if found.name == "rmse" else -found.difference.low) <= margin
     good = [setup for setup in ranked if setup.within_margin]
