@@ -19,7 +19,9 @@ from judgeflow.runs.index import digest
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.artifacts import attach_markdown
 from judgeflow.tasks.events import MODEL_CHANGED, ROLE, store_resource, suite_resource
-from judgeflow.tasks.regress import ask_canaries_task, learn_new_model_task
+from judgeflow.tasks.regress import WHOLE_SUITE, announce_outages_task, ask_canaries_task, learn_new_model_task
+
+Problems = dict[str, JudgeflowError]
 
 log = logging.getLogger(__name__)
 
@@ -33,22 +35,23 @@ def model_watch(suites: list[str], store: str = DEFAULT_STORE) -> list[str]:
         store: Where runs, and what the watch has learnt, are kept.
     """
     kept = Store(store)
-    problems: list[str] = []
-    lookouts: list[Lookout] = []
+    problems: dict[str, Problems] = {path: {} for path in suites}
+    lookouts: dict[Lookout, str] = {}
     for path in suites:
-        with _noted(problems, path):
+        with _noted(problems[path], WHOLE_SUITE):
             for test in prepare_tests(load_suite(path), kept):
-                with _noted(problems, test.name):
+                with _noted(problems[path], test.name):
                     if test.problem and test.kind == "dataset":
                         raise test.problem
-                    lookouts += [Lookout(test, kept)] if watched_models(test) else []
-    due = _due({lookout.test.suite.name: lookout.test.suite for lookout in lookouts}, kept)
+                    if watched_models(test):
+                        lookouts[Lookout(test, kept)] = path
+    waiting = _waiting({path: lookout.test.suite for lookout, path in lookouts.items()}, kept)
 
     changes: dict[Lookout, Change] = {}
     changed_models: set[str] = set()
-    for lookout in lookouts:
-        if lookout.test.suite.name in due and changed_models.isdisjoint(lookout.models):
-            with _noted(problems, lookout.test.name):
+    for lookout, path in lookouts.items():
+        if path not in waiting and changed_models.isdisjoint(lookout.models):
+            with _noted(problems[path], lookout.test.name):
                 if change := ask_canaries_task(lookout):
                     changes[lookout] = change
                     changed_models.update(lookout.models if change.is_of_model else ())
@@ -58,7 +61,7 @@ def model_watch(suites: list[str], store: str = DEFAULT_STORE) -> list[str]:
     affected = [lookout for lookout in lookouts if lookout in changes or not changed_models.isdisjoint(lookout.models)]
     for lookout in affected:
         if not changed_models.isdisjoint(lookout.models):
-            with _noted(problems, lookout.test.name):
+            with _noted(problems[lookouts[lookout]], lookout.test.name):
                 learn_new_model_task(lookout)
     started = sorted({lookout.test.suite.name for lookout in affected})
     if started:
@@ -66,24 +69,26 @@ def model_watch(suites: list[str], store: str = DEFAULT_STORE) -> list[str]:
     # Last, so that a crash repeats the event and never loses it.
     for lookout in affected:
         lookout.save()
-    if problems:
-        raise CutShort("\n".join(problems))
+    for path in problems.keys() - waiting:
+        announce_outages_task(path, problems[path], kept)
+    if lines := [f"{path}, {name}: {error}" for path, found in problems.items() for name, error in found.items()]:
+        raise CutShort("\n".join(lines))
     return started
 
 
-def _due(suites: dict[str, Suite], store: Store) -> set[str]:
+def _waiting(suites: dict[str, Suite], store: Store) -> set[str]:
     """The watch runs as often as the most eager suite asks. The others wait for their turn."""
     tick = min((suite.settings.watch_seconds for suite in suites.values()), default=0)
-    due = set(suites)
-    for name, suite in suites.items():
+    waiting = set()
+    for path, suite in suites.items():
         if suite.settings.watch_seconds > tick and is_on_schedule():
-            variable, now = f"judgeflow_watched_{digest(store.url, name)}", time.time()
+            variable, now = f"judgeflow_watched_{digest(store.url, suite.name)}", time.time()
             last = Variable.get(variable)
             if isinstance(last, int) and now - last < suite.settings.watch_seconds - tick:
-                due.remove(name)
+                waiting.add(path)
             else:
                 Variable.set(variable, int(now), overwrite=True)
-    return due
+    return waiting
 
 
 def _announce(changes: dict[Lookout, Change], suites: list[str], store: Store) -> None:
@@ -100,9 +105,9 @@ def _announce(changes: dict[Lookout, Change], suites: list[str], store: Store) -
 
 
 @contextmanager
-def _noted(problems: list[str], where: str) -> Iterator[None]:
+def _noted(problems: Problems, test: str) -> Iterator[None]:
     """One dead endpoint or broken suite must not blind the watch to the rest."""
     try:
         yield
     except JudgeflowError as error:
-        problems.append(f"{where}: {error}")
+        problems[test] = error

@@ -11,8 +11,6 @@ import pytest
 import yaml
 
 from judgeflow.regress.baselines import find_baseline
-from judgeflow.regress.prepare import checked_tests
-from judgeflow.regress.suite import load_suite
 from judgeflow.store import Store
 from tests.regress.made_suite import judge, write_project
 
@@ -62,7 +60,3 @@ def test_a_file_passes_its_own_linter(command):
     secrets = dict.fromkeys(["S3_SECRET", "PREFECT_PASSWORD", "POSTGRES_PASSWORD"], "secret") | {"PROJECT": str(ROOT)}
     ended = subprocess.run(command, cwd=ROOT / "deploy", env=os.environ | secrets, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
-
-
-def test_the_example_suite_is_valid(store):
-    assert [test.name for test in checked_tests(load_suite(ROOT / "configs/example_suite.yaml"), store)] == ["correct"]

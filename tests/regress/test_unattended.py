@@ -17,6 +17,7 @@ from judgeflow.regress import watch
 from judgeflow.regress.prepare import checked_suites, checked_tests
 from judgeflow.regress.results import Check, SuiteResult
 from judgeflow.regress.suite import load_suite
+from tests.mock_endpoint import error
 from tests.regress.made_suite import Webhook, judge, write_project
 
 ENTRY = "{metric: even.yaml, dataset: rows.csv, model: judge"
@@ -100,6 +101,20 @@ def test_a_suite_that_an_edit_broke_says_so_once(cli, endpoint, store):
             with suppress(InputError):
                 run_flow("regress", store, suite="suite.yaml")
     assert ["Did you mean 'min_score'?" in told["text"] for told in hook.received] == [True, True]
+
+
+def test_the_watch_tells_of_an_outage_once_and_not_of_one_failed_look(look, cli, endpoint):
+    cli("regress", "suite.yaml")
+    told = []
+    with Webhook() as hook:
+        Path("suite.yaml").write_text(f"notify: {hook.url}\n{Path('suite.yaml').read_text()}")
+        for is_up in (False, True, False, False, False, True, False, False):
+            endpoint.reply = judge() if is_up else lambda call: error(401, "The key is revoked.")
+            with suppress(JudgeflowError):
+                look()
+            told.append(len(hook.received))
+    assert told == [0, 0, 0, 1, 1, 1, 1, 2]
+    assert "even: The model watch cannot check it" in hook.received[0]["text"]
 
 
 def test_the_watch_makes_no_call_for_a_dry_run(look, endpoint):

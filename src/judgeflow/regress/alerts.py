@@ -1,6 +1,7 @@
 """Which problems are news. A problem is announced once, and again only after it changes or has gone away."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 
 from pydantic import BaseModel, RootModel
 
@@ -11,6 +12,8 @@ from judgeflow.store import Store, key_part
 # A score near the line passes now and then by luck, and must not be announced again each time it fails.
 PASSES_TO_CLEAR = 3
 FELL_FURTHER_ALPHA = 0.001
+# One failed look may be a restart or a blip.
+LOOKS_TO_AN_OUTAGE = 2
 
 
 class Alert(BaseModel):
@@ -61,13 +64,35 @@ class _ByTest(RootModel[dict[str, OpenAlerts]]):
 
 
 def load_alerts(store: Store, suite: str) -> dict[str, OpenAlerts]:
-    return (store.load_latest(_folder(suite), _ByTest) or _ByTest({})).root
+    return (store.load_latest(_folder(suite, "alerts"), _ByTest) or _ByTest({})).root
 
 
 def save_alerts(store: Store, suite: str, alerts: dict[str, OpenAlerts]) -> None:
     still_open = {test: found for test, found in alerts.items() if found.failure or found.error}
-    store.add_version(_folder(suite), lambda _: _ByTest(still_open).model_dump_json().encode())
+    store.add_version(_folder(suite, "alerts"), lambda _: _ByTest(still_open).model_dump_json().encode())
 
 
-def _folder(suite: str) -> str:
-    return f"suites/{key_part(suite)}/alerts"
+class Outage(Alert):
+    looks: int = 0
+    """How many have failed in a row. It stops at `LOOKS_TO_AN_OUTAGE`, so a long outage stores nothing new."""
+
+
+class _Outages(RootModel[dict[str, Outage]]):
+    pass
+
+
+@contextmanager
+def outages(store: Store, suite: str, failed: Collection[str]) -> Iterator[dict[str, Outage]]:
+    """Count a look of the watch, at which these tests failed. Yields those that keep failing, and saves who is told."""
+    folder = _folder(suite, "outages")
+    before = (store.load_latest(folder, _Outages) or _Outages({})).root
+    now = {test: before.get(test, Outage()) for test in failed}
+    for outage in now.values():
+        outage.looks = min(outage.looks + 1, LOOKS_TO_AN_OUTAGE)
+    yield {test: outage for test, outage in now.items() if outage.looks == LOOKS_TO_AN_OUTAGE}
+    if before or now:
+        store.add_version(folder, lambda _: _Outages(now).model_dump_json().encode())
+
+
+def _folder(suite: str, kind: str) -> str:
+    return f"suites/{key_part(suite)}/{kind}"

@@ -142,6 +142,8 @@ def load_suite(path: str | Path) -> Suite:
     """Read a suite, or raise all of its problems at once."""
     file = Path(path).expanduser()
     keys = {"name": file.stem[:80], **_with_underscores(read_yaml(file))}
+    if "tests" not in keys and "output" in keys:
+        raise InputError(f"{path} is a metric, not a suite. A suite lists `tests`; `judgeflow init` writes one.")
     problems, entries = [], []
     try:
         settings = checked(SuiteFile, keys, str(path))

@@ -174,12 +174,7 @@ class Lookout:
 
 
 def _judge(spec: JudgeSpec, store: Store, rows: list[Row]) -> list[Outcome]:
-    # A student must not answer in the model's place.
-    return loop.run(judge_all(build_judge(_without_cascade(spec).pinned(store), store), rows)) if rows else []
-
-
-def _without_cascade(spec: JudgeSpec) -> JudgeSpec:
-    return spec.model_copy(update={"cascade": None, "parts": tuple(map(_without_cascade, spec.parts))})
+    return loop.run(judge_all(build_judge(spec.without_cascade().pinned(store), store), rows)) if rows else []
 
 
 def _rename(known: Knowledge, served: Counter[str], fingerprints: Counter[str]) -> Change | None:
