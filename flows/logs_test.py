@@ -6,12 +6,13 @@ from contextlib import ExitStack
 
 from prefect import flow
 
-from judgeflow.errors import InputError
+from judgeflow.errors import InputError, JudgeflowError
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.judge.spec import judge_spec
 from judgeflow.logs.conclude import Conclusion
 from judgeflow.logs.options import LogsTestOptions, Selection
 from judgeflow.logs.rows import choosing
+from judgeflow.logs.stopped import conclude_stopped
 from judgeflow.metrics.load import load_metric
 from judgeflow.metrics.metric import Metric
 from judgeflow.runs.record import RunSummary
@@ -69,6 +70,12 @@ def judge_all_logs(metrics: Sequence[Metric], options: LogsTestOptions, store: S
         summaries: list[RunSummary] = []
         for spec, snapshot, conclusion in ready:
             left = options.after_spending(sum(summary.usage.cost or 0 for summary in summaries))
-            summary = judge_and_report(store, spec, snapshot, left, kind="logs", details=details, extend=conclusion)
+            try:
+                summary = judge_and_report(store, spec, snapshot, left, kind="logs", details=details, extend=conclusion)
+            except JudgeflowError as stop:
+                # A batch that is still at the provider can only be fetched by resuming.
+                if options.new and not options.batch and (kept := conclude_stopped(store, stop, conclusion)):
+                    log.info("Its %s verdicts are in %s, and the other units are still new.", kept.judged, kept.report)
+                raise
             summaries.append(summary)
     return summaries

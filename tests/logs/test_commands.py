@@ -86,6 +86,21 @@ def test_new_judges_only_what_has_no_verdict_yet(cli, endpoint, store):
     assert cli(*command).json["judged"] == 4
 
 
+def test_new_runs_that_the_cost_cap_stops_pay_for_each_unit_once(cli, endpoint, store):
+    Path("judgeflow.yaml").write_text("prices: {judge: {input: 100, output: 100}}")
+    command = "logs", "test", write_metric(), *MODEL, "--new", "--fresh", "--concurrency", 1
+    load(store, *map(turn, range(1, 11)))
+    assert cli(*command, "--max-cost", 0.06).code == 3
+    (stopped,) = cli("runs", "list", "--json").json
+    assert (stopped["status"], stopped["details"]["logs"]["rates"]["true"]["rows"]) == (
+        "incomplete",
+        len(endpoint.calls),
+    )
+    load(store, turn(11))
+    assert cli(*command).code == 0
+    assert sorted(asked.field("input") for asked in endpoint.calls) == sorted(f"question {n}" for n in range(1, 12))
+
+
 def test_several_metrics_are_all_checked_before_any_is_judged(cli, endpoint, store):
     load(store, turn(1), turn(2))
     tone = write_metric("tone", output="categorical", labels=["a.b", "c"], level="trace")

@@ -5,7 +5,7 @@ import json
 import pyarrow.parquet as pq
 import pytest
 
-from tests.logs.samples import assistant, call, counts, load, pairs, request, rows, span, user
+from tests.logs.samples import assistant, call, counts, load, pairs, request, rows, span, steps, user
 
 TIME = "2026-03-01T09:00:00Z"
 IDS = {"trace_id": f"{1:032x}", "span_id": f"{1:016x}"}
@@ -43,6 +43,22 @@ def test_rows_of_spans_stay_apart_whatever_their_ids_are_called(store, ids):
     assert load(store, row(1), row(2)).spans.llm == 2
     assert pairs(store) == [("q1", "a1"), ("q2", "a2")]
     assert not any(counts(load(store, row(1), row(2))))
+
+
+@pytest.mark.parametrize("ids", [{}, {"id": "{}"}, {"span_id": "s{}"}])
+@pytest.mark.parametrize("as_messages", [False, True])
+def test_rows_of_no_type_that_share_a_trace_are_its_steps(store, ids, as_messages):
+    def row(trace, n):
+        said = ([user(f"q{n}")], [assistant(f"a{n}")]) if as_messages else (f"q{n}", f"a{n}")
+        named = {key: text.format(n) for key, text in ids.items()}
+        return {"trace_id": trace, "input": said[0], "output": said[1], **named}
+
+    logged = row("u", 1), row("t", 1), row("t", 2)
+    assert counts(load(store, *logged)) == (2, 0, 3 * as_messages, 0, 0, 3)
+    assert pairs(store, "trace") == [("q1", "a1"), ("q1", "a2")]
+    assert steps(store) == [("user", "q1"), ("assistant", "a1"), ("user", "q2"), ("assistant", "a2")]
+    assert not as_messages or pairs(store) == [("q1", "a1"), ("q1", "a1"), ("q2", "a2")]
+    assert not any(counts(load(store, *logged)))
 
 
 def test_a_tracers_patch_finds_its_run_without_naming_the_trace(store):

@@ -56,7 +56,8 @@ def rogan_gladen_correction(
         then, now = ", ".join(test.served_models), ", ".join(run.served_models)
         return _declined(f"The endpoint served {then} in the test and {now} now. Test the judge again.")
     rows = read_results(store, test.run_id, ["value", "label", "group", "content_hash"])
-    rows = rows.filter(pc.invert(pc.is_in(rows["content_hash"], learnt_rows(store, spec))))
+    learnt = learnt_rows(store, load_manifest(store, test.run_id))
+    rows = rows.filter(pc.invert(pc.is_in(rows["content_hash"], learnt)))
     truth, said = as_numbers(scale, rows["label"]), as_numbers(scale, rows["value"])
     rates = {
         name: rogan_gladen_estimate(

@@ -48,7 +48,7 @@ class Conclusion:
         )
         if self.labelled:
             findings.corrections.append(
-                ppi_correction(self.labelled, chosen, results, verdicts, learnt_rows(self.store, run.spec))
+                ppi_correction(self.labelled, chosen, results, verdicts, learnt_rows(self.store, run.manifest))
             )
         if self.test:
             correction = rogan_gladen_correction(self.store, self.test, run.spec, summary, results["group"], verdicts)

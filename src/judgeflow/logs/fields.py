@@ -36,7 +36,8 @@ def field_of(name: str, traces: Sequence[Trace], place: int | None, *, is_rag: b
     elif name == "tools":
         cell = to_json(tools) if place is not None and (tools := trace.tools(place)) else _missing("tool definitions")
     elif name == "reference":
-        holders = [trace.own] if place is None else [trace.spans[place], trace.own]
+        nearest = trace.roots[-1:] if place is None else [trace.spans[place], *trace.above(place)]
+        holders = [trace.own, *nearest] if place is None else [*nearest, trace.own]
         cell = next((span.reference for span in holders if span and span.reference), "") or _missing(name)
     else:
         cell = _input(trace, place, is_rag) if name == "input" else _output(trace, place)

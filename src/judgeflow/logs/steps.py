@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from judgeflow.logs.content import arguments, documents_in, question_text, result_text
+from judgeflow.logs.content import answer_text, arguments, documents_in, question_text, result_text
 from judgeflow.logs.formats.conversation import take_call
 from judgeflow.logs.messages import Message, ToolCall
 from judgeflow.logs.payloads import decoded
@@ -38,6 +38,12 @@ class _Steps:
     def add_trace(self, trace: Trace) -> None:
         begun, self.asked = len(self.shown), []
         working = [place for place, span in enumerate(trace.spans) if span.kind in ("llm", "tool", "retriever")]
+        if len(trace.roots) > 1 and not working:
+            for root in trace.roots:
+                for role, text in ("user", question_text(root.input)), ("assistant", answer_text(root.output)):
+                    if text:
+                        self.show({"role": role, "content": text})
+            return
         # A tool's result follows the steps of any sub-agent inside it.
         ends = {place: place for place in working}
         for place in working:

@@ -101,7 +101,7 @@ class Trace:
     def sent(self, call: int) -> list[Message]:
         earlier: list[Message] = []
         for before in self.calls if self.spans[call].derived else ():
-            if before < call:
+            if before < call and self.parents[before] == self.parents[call]:
                 earlier += [*self.new_messages(before), *filter(None, [self.said(before)])]
         return [*earlier, *self.new_messages(call)]
 
@@ -122,12 +122,13 @@ class Trace:
         return [call for call in calls if not self.within(call)] or calls
 
     @cached_property
-    def _roots(self) -> list[Span]:
-        """Where the trace's own input and output may be. Several orphans are steps, and none of them is the root."""
+    def roots(self) -> list[Span]:
+        """The spans that hold the trace's input and output: one, or several exchanges in turn. Orphans are steps."""
         tops = [span for span, parent in zip(self.spans, self.parents, strict=True) if parent < 0]
         tops = [span for span in tops if not span.parent_id] or tops
-        is_root = len(tops) == 1 and (tops[0].kind in ("chain", "agent") or not self.calls)
-        return [span for span in (self.own, tops[0] if is_root else None) if span]
+        if len(tops) == 1:
+            return tops if tops[0].kind in ("chain", "agent") or not self.calls else []
+        return tops if all(span.kind in ("chain", "agent") and not span.parent_id for span in tops) else []
 
     @cached_property
     def input(self) -> str:
@@ -136,16 +137,17 @@ class Trace:
         if call is not None and self.spans[call].derived:
             call = self.calls[-1]
         around = [] if call is None else [span for span in self.above(call) if span.kind in ("chain", "agent")]
-        for span in (*self._roots, *reversed(around)):
+        roots = [*filter(None, [self.own]), *self.roots[:1]]
+        for span in (*roots, *reversed(around)):
             if text := question_text(span.input):
                 return text
         sent = [] if call is None else self.sent(call)
         asked = [message["content"] for message in sent if message["role"] == "user"]
-        return asked[-1] if asked else next((root.input for root in self._roots if root.input), "")
+        return asked[-1] if asked else next((root.input for root in roots if root.input), "")
 
     @cached_property
     def _root_output(self) -> str:
-        return next(filter(None, (answer_text(root.output) for root in self._roots)), "")
+        return next(filter(None, (answer_text(root.output) for root in (self.own, *self.roots[-1:]) if root)), "")
 
     @cached_property
     def output(self) -> Message | None:

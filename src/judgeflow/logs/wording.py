@@ -5,6 +5,7 @@ from typing import Any
 from judgeflow.logs.findings import METHOD_NAMES, Findings, RollUp
 from judgeflow.logs.receipt import Receipt
 from judgeflow.logs.stream import Counts
+from judgeflow.runs.wording import counted
 from judgeflow.score.scorecard import Estimate
 
 MOST_RATES = 6
@@ -23,7 +24,7 @@ def receipt_facts(receipt: Receipt) -> list[tuple[str, str]]:
     added = Counts(traces=receipt.traces, sessions=receipt.sessions, spans=receipt.spans)
     is_nothing = added == Counts() and receipt.kept == receipt.already_stored
     lines = [
-        ("Read", f"{receipt.read:,} = {receipt.kept:,} kept{before} + {receipt.skipped:,} skipped"),
+        ("Read", f"{counted(receipt.read, 'span')} = {receipt.kept:,} kept{before} + {receipt.skipped:,} skipped"),
         ("Added", "nothing" if is_nothing else counts_text(added)),
     ]
     return lines if receipt.total == added else [*lines, ("In all", counts_text(receipt.total))]
@@ -39,14 +40,16 @@ def logs_facts(details: dict[str, Any]) -> list[tuple[str, str]]:
         return [("" if place else heading, text) for place, text in enumerate(texts)]
 
     judged = next(iter(findings.rates.values())).rows
-    lines = rate_lines("As judged", findings.rates, f"over {judged:,} {findings.unit}{'s' * (judged != 1)}")
+    lines = rate_lines("As judged", findings.rates, f"over {counted(judged, findings.unit)}")
     if len(findings.rates) > len(shown):
         lines.append(("", f"These are the commonest of {len(findings.rates)} labels; the report has them all."))
     for correction in findings.corrections:
         method = METHOD_NAMES[correction.method]
         lines += rate_lines("Corrected", correction.rates, f"by {method}")
         lines.append(("", correction.note) if correction.rates else ("Not corrected", f"{method}: {correction.note}"))
-    lines += [(f"By {each.level}", _rolled(each, shown[0], findings.is_share)) for each in findings.roll_ups]
+    # With one unit to each, a roll-up would only repeat the rate.
+    roll_ups = [each for each in findings.roll_ups if each.count < judged]
+    lines += [(f"By {each.level}", _rolled(each, shown[0], findings.is_share)) for each in roll_ups]
     if findings.not_applicable:
         reasons = "; ".join(f"{reason} ({count:,})" for reason, count in findings.not_applicable.items())
         lines.append(("Not applicable", reasons))
@@ -61,7 +64,7 @@ def _estimate(name: str, rate: Estimate, is_share: bool) -> str:
 
 
 def _rolled(rolled: RollUp, name: str, is_share: bool) -> str:
-    among = f"{rolled.count:,} {rolled.level}{'s' * (rolled.count != 1)}"
+    among = counted(rolled.count, rolled.level)
     if not is_share:
         return f"mean {rolled.mean[name]:.3f} over {among}"
     return f"{among}: {rolled.all[name]:,} with {name} in every unit, {rolled.any[name]:,} in at least one"

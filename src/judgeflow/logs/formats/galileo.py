@@ -30,14 +30,35 @@ def read(record: Record) -> Iterator[Span | Skipped]:
             yield from _trace(mapping(trace), record)
     elif is_span(record):
         # A row has no place among its trace's spans to be known by.
-        name = first(record, "id", "span_id") or hashlib.sha256(to_json(record).encode()).hexdigest()[:16]
+        name = first(record, "id", "span_id") or _digest(record)
         yield from _spans([{**record, "id": name}], as_text(record.get("trace_id")), "")
+    elif _is_step(record):
+        yield from _untyped_step(record)
     else:
         yield from _trace(record, {})
 
 
 def is_span(record: Record) -> bool:
     return _type(record) in _SPAN_TYPES
+
+
+def _is_step(record: Record) -> bool:
+    """A row of no type that names its trace may be one of several, so it cannot stand for the whole trace."""
+    trace_id = as_text(record.get("trace_id"))
+    return _type(record) != "trace" and trace_id not in ("", as_text(record.get("id"))) and not record.get("spans")
+
+
+def _untyped_step(record: Record) -> Iterator[Span]:
+    step = _step(record, as_text(record["trace_id"]), "", as_text(first(record, "parent_id", "parent_span_id")))
+    step.span_id = as_text(first(record, "span_id", "id")) or _digest([step.name, step.start, step.input, step.output])
+    yield step
+    for span in _implied_spans(step):
+        span.span_id, span.parent_id = f"{step.span_id}.{span.span_id}", step.span_id
+        yield span
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(to_json(content).encode()).hexdigest()[:16]
 
 
 def _type(record: Record) -> str:
@@ -47,7 +68,7 @@ def _type(record: Record) -> str:
 def _trace(written: Record, session: Record) -> Iterator[Span | Skipped]:
     name = as_text(first(written, "id", "trace_id"))
     # A sheet's own row numbers would join the traces of different files.
-    is_unique = len(name) >= _SHORTEST_UNIQUE_ID or _type(written) == "trace" or "trace_id" in written or session
+    is_unique = len(name) >= _SHORTEST_UNIQUE_ID or _type(written) == "trace" or written.get("trace_id") or session
     trace = _step(written, name if is_unique else "", TRACE_RECORD, "")
     trace.kind = "trace"
     trace.session_id = as_text(first(session, "id", "session_id")) or trace.session_id
