@@ -1,13 +1,20 @@
 """judgeflow agent"""
 
 import logging
-from typing import TYPE_CHECKING, Annotated
-
-from cyclopts import Parameter, validators
 
 from judgeflow.agent.options import NO_AGENT, AgentOptions
+from judgeflow.agent.summary import (
+    METRIC_HEADER,
+    as_evaluation,
+    evaluation_facts,
+    gate_failure,
+    judge_failure,
+    list_evaluations,
+    metric_lines,
+)
 from judgeflow.cli.common import (
     Common,
+    Count,
     File,
     Flags,
     command_group,
@@ -16,12 +23,12 @@ from judgeflow.cli.common import (
     print_json,
     print_table,
     say,
+    shortened,
 )
+from judgeflow.cli.summary import print_places, print_title
 from judgeflow.errors import InputError
+from judgeflow.runs.record import RunSummary
 from judgeflow.store import Store
-
-if TYPE_CHECKING:
-    from judgeflow.runs.record import RunSummary
 
 STATUSES = {"running": "In progress", "completed": "Completed", "incomplete": "Completed"}
 CASES_SHOWN = 5
@@ -44,7 +51,6 @@ def run(
     Args:
         cases: A file of Prompt,Answer rows. Default: the selected cases (see `judgeflow cases`).
     """
-    from judgeflow.agent.summary import gate_failure, judge_failure
     from judgeflow.flows.launch import run_flow
 
     if options is None:
@@ -55,9 +61,7 @@ def run(
     if common.as_json:
         print_json(summary)
     else:
-        from judgeflow.agent.results import attention_lines
-
-        print_evaluation(summary, attention_lines(store, summary.run_id))
+        print_evaluation(summary, store)
     problems = {1: gate_failure(summary), 3: judge_failure(summary)}
     for problem in filter(None, problems.values()):
         log.error("%s", problem)
@@ -79,9 +83,7 @@ def _refuse_mistakes(cases: str | None, options: AgentOptions, store: Store) -> 
 
 
 @app.command(name="list", sort_key=1)
-def list_evaluations(
-    *, limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 20, common: Flags[Common] = Common()
-) -> None:
+def list_(*, limit: Count = 20, common: Flags[Common] = Common()) -> None:
     """List the evaluations, newest first.
 
     Example: judgeflow agent list
@@ -89,9 +91,7 @@ def list_evaluations(
     Args:
         limit: The most to list.
     """
-    from judgeflow.agent import summary
-
-    evaluations = summary.list_evaluations(common.open_store(), limit)
+    evaluations = list_evaluations(common.open_store(), limit)
     if common.as_json:
         print_json(evaluations)
     elif not evaluations:
@@ -111,24 +111,20 @@ def list_evaluations(
                 ]
                 for each in evaluations
             ),
+            spare=["Name", "Run by"],
         )
 
 
-def print_evaluation(stored: "RunSummary", attention: list[str] | None = None) -> None:
-    from judgeflow.agent.summary import METRIC_HEADER, as_evaluation, evaluation_facts, metric_lines
+def print_evaluation(stored: RunSummary, store: Store) -> None:
+    from judgeflow.agent.results import attention_lines
 
     summary = as_evaluation(stored)
-    say(f"{summary.name} on {summary.dataset}" if summary.dataset else summary.name, "bold")
-    if summary.results:
-        print_facts(evaluation_facts(summary))
-        say()
-        print_table(METRIC_HEADER, metric_lines(summary))
-        say()
-    if attention:
-        say("Needs attention" + (f" (the first {CASES_SHOWN})" if len(attention) > CASES_SHOWN else ""), "bold")
+    print_title(summary)
+    print_facts(evaluation_facts(summary))
+    say()
+    print_table(METRIC_HEADER, metric_lines(summary), spare=["N/A", "Answers"])
+    if attention := attention_lines(store, summary.run_id):
+        say("\nNeeds attention" + (f" (the first {CASES_SHOWN})" if len(attention) > CASES_SHOWN else ""), "bold")
         for line in attention[:CASES_SHOWN]:
-            say(f"- {line[:LINE_CHARACTERS]}{'…' if len(line) > LINE_CHARACTERS else ''}")
-        say()
-    places = {"Run": f"{summary.run_id} ({summary.status})", "Reason": summary.reason}
-    places |= {"Results": summary.results, "Report": summary.report}
-    print_facts((heading, place) for heading, place in places.items() if place)
+            say(f"- {shortened(line, LINE_CHARACTERS)}")
+    print_places(summary, ("Reason", summary.reason))

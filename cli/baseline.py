@@ -44,14 +44,13 @@ def baseline(
     elif export:
         raise InputError("Say what to export: a run, or a baseline with --name.")
     else:
-        return _list(store, common)
+        _list(store, common)
+        return
     if export:
         _export(store, run_id, export)
     chosen = set_baseline(store, name, run_id)
-    if common.as_json:
-        return print_json({**chosen.model_dump(), "file": export})
-    say(f"The baseline of {name} is run {run_id}.")
-    return say(f"Wrote {export}. Name it under `baseline:` in the suite's entry.") if export else None
+    wrote = f"\nWrote {export}. Name it under `baseline:` in the suite's entry." if export else ""
+    common.tell({**chosen.model_dump(), "file": export}, f"The baseline of {name} is run {run_id}.{wrote}")
 
 
 def _export(store: Store, run_id: str, path: Path) -> None:

@@ -1,7 +1,6 @@
 """judgeflow cases"""
 
 from dataclasses import asdict
-from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,14 +8,23 @@ from typing import Annotated, Literal
 from cyclopts import Parameter, validators
 
 from judgeflow.agent import cases
-from judgeflow.cli.common import Common, File, Flags, command_group, local_time, print_json, print_table, say
+from judgeflow.cli.common import (
+    Common,
+    Count,
+    File,
+    Flags,
+    command_group,
+    local_time,
+    print_json,
+    print_table,
+    say,
+    shortened,
+)
 from judgeflow.errors import InputError
 from judgeflow.runs.wording import counted
 from judgeflow.store import Store
 
 CELL_CHARACTERS = 70
-
-Positive = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 
 app = command_group("cases", "Keep and select an agent's test cases.\n\nExample: judgeflow cases add cases.csv")
 
@@ -39,7 +47,7 @@ def template(file: Path = Path("cases.csv"), /, *, common: Flags[Common] = Commo
             stream.write(sample)
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}. Name another file.") from None
-    _tell(common, {"file": str(file)}, f"Wrote {file}. Fill it in, then: judgeflow cases add {file}")
+    common.tell({"file": str(file)}, f"Wrote {file}. Fill it in, then: judgeflow cases add {file}")
 
 
 @app.command(sort_key=1)
@@ -71,18 +79,18 @@ def add(
             f"\nFor {counted(upload.other_answers, 'prompt')}, an earlier case has another answer. "
             "`judgeflow cases delete ID` removes one that is out of date."
         )
-    _tell(common, asdict(upload), text)
+    common.tell(asdict(upload), text)
 
 
 @app.command(name="list", sort_key=2)
-def list_cases(
+def list_(
     *,
     search: str = "",
     sort: Literal["prompt", "created", "last-run"] = "created",
     reverse: bool = False,
     selected: bool = False,
-    page: Positive | None = None,
-    page_size: Positive | None = None,
+    page: Count | None = None,
+    page_size: Count | None = None,
     common: Flags[Common] = Common(),
 ) -> None:
     """List the stored cases, a page at a time.
@@ -109,7 +117,9 @@ def list_cases(
     elif not found:
         say("No case matches." if search or selected else "No cases yet. Start with `judgeflow cases template`.")
     else:
-        print_table(["Id", "Selected", "Prompt", "Answer", "Created", "Last run"], map(_cells, shown))
+        print_table(
+            ["Id", "Selected", "Prompt", "Answer", "Created", "Last run"], map(_cells, shown), spare=["Created"]
+        )
         say(
             f"Page {number:,} of {pages:,}: {counted(len(found), 'case')}, {sum(e.selected for e in found):,} selected."
         )
@@ -143,7 +153,7 @@ def select(
         raise InputError("Give one of: ids, --search TEXT, --all or --none.")
     chosen = [] if none else _chosen(store, ids, search)
     count = cases.select_cases(store, chosen, keep=add)
-    _tell(common, {"selected": count}, f"Selected {counted(count, 'case')}.")
+    common.tell({"selected": count}, f"Selected {counted(count, 'case')}.")
 
 
 @app.command(sort_key=4)
@@ -165,7 +175,7 @@ def delete(
         raise InputError("Give one of: ids, --search TEXT, --selected or --all.")
     chosen = cases.selected_cases(store) if selected else _chosen(store, ids, search)
     left = cases.delete_cases(store, chosen)
-    _tell(common, {"deleted": len(chosen), "stored": left}, f"Deleted {counted(len(chosen), 'case')}; {left:,} left.")
+    common.tell({"deleted": len(chosen), "stored": left}, f"Deleted {counted(len(chosen), 'case')}; {left:,} left.")
 
 
 def _chosen(store: Store, ids: tuple[str, ...], search: str | None) -> list[cases.Case]:
@@ -180,27 +190,6 @@ def _chosen(store: Store, ids: tuple[str, ...], search: str | None) -> list[case
 
 def _cells(entry: cases.Listed) -> list[str]:
     case = entry.case
-    last = f"{_day(entry.last_run_at)} {entry.last_result}" if entry.last_run_at else "never"
-    return [
-        case.id,
-        "yes" if entry.selected else "",
-        _short(case.prompt),
-        _short(case.answer),
-        _day(case.created_at),
-        last,
-    ]
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= CELL_CHARACTERS else f"{text[: CELL_CHARACTERS - 1]}…"
-
-
-def _day(moment: str) -> str:
-    return local_time(datetime.fromisoformat(moment))
-
-
-def _tell(common: Common, value: object, text: str) -> None:
-    if common.as_json:
-        print_json(value)
-    else:
-        say(text)
+    texts = (shortened(text, CELL_CHARACTERS) for text in (case.prompt, case.answer))
+    last = f"{local_time(entry.last_run_at)} {entry.last_result}" if entry.last_run_at else "never"
+    return [case.id, "yes" if entry.selected else "", *texts, local_time(case.created_at), last]

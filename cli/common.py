@@ -9,12 +9,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
-from cyclopts import App, Parameter
+from cyclopts import App, Parameter, validators
 from pydantic_core import to_jsonable_python
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -30,10 +29,13 @@ else:
 Model = TypeVar("Model")
 Flags = Annotated[Model, Parameter(name="*")]
 """Spreads an options model's fields out as flags."""
-OUT = Parameter(name=("--out", "-o"))
+Out = Annotated[File | None, Parameter(name=("--out", "-o"))]
 """The file that a command writes."""
+Count = Annotated[int, Parameter(validator=validators.Number(gte=1))]
 
 LEAST_WRAPPED_WIDTH = 16
+LEAST_HEADING_WIDTH = 10
+LONGEST_ID = 26
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NUMBER = re.compile(r"[-+$]?[\d,.]+%?|–|")
 
@@ -48,6 +50,13 @@ class Common(Options):
 
     def open_store(self) -> Store:
         return Store(self.store)
+
+    def tell(self, value: object, text: str) -> None:
+        """A result that is one line in words."""
+        if self.as_json:
+            print_json(value)
+        else:
+            say(text)
 
 
 def command_group(name: str, help: str) -> App:
@@ -64,7 +73,12 @@ def say(text: object = "", style: str | None = None) -> None:
     stdout.print(Text(plain(text), style or ""), soft_wrap=True)
 
 
-def local_time(moment: datetime) -> str:
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else f"{text[: most - 1]}…"
+
+
+def local_time(moment: datetime | str) -> str:
+    moment = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
     return f"{moment.astimezone():%Y-%m-%d %H:%M}"
 
 
@@ -73,8 +87,8 @@ def print_json(value: Any) -> None:
 
 
 def print_facts(lines: Iterable[tuple[str, object]]) -> None:
-    """Headings and texts, in two columns."""
-    lines = list(lines)
+    """Headings and texts, in two columns. A heading whose text is None is left out."""
+    lines = [(heading, text) for heading, text in lines if text is not None]
     width = max((len(heading) for heading, _ in lines), default=0) + 2
     for heading, text in lines:
         shown = plain(text)
@@ -85,32 +99,50 @@ def print_facts(lines: Iterable[tuple[str, object]]) -> None:
         stdout.print(Text.assemble((plain(heading).ljust(width), "bold"), shown), soft_wrap=True)
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Numbers align right. A terminal wraps sentences, never ids or numbers; a pipe gets each row on one line."""
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], spare: Sequence[str] = ()) -> None:
+    """A pipe gets each row whole, on one line. A terminal wraps sentences, never ids or numbers.
+
+    Where that is not enough, the `spare` columns are left out in turn; failing that, each row becomes a list.
+    """
     header = [plain(heading) for heading in header]
     cells = [[" ".join(plain("" if cell is None else cell).split()) for cell in row] for row in rows]
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    least_width = 0
-    for index, (heading, *column) in enumerate(zip(header, *cells, strict=True)):
-        numeric = index > 0 and all(map(_NUMBER.fullmatch, column))
-        wraps, width = any(" " in cell for cell in column), max(map(cell_len, [heading, *column]))
-        least_width += (min(width, LEAST_WRAPPED_WIDTH) if wraps else width) + 2
-        table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold", no_wrap=not wraps)
-    if stdout.is_terminal and least_width - 2 > stdout.width:
-        _print_as_paragraphs(header, cells)
-        return
-    for row in cells:
-        table.add_row(*map(Text, row))
-    if stdout.is_terminal:
-        stdout.print(table)
-    else:
-        for line in Console(width=10_000).render_lines(table, pad=False):
+    columns = [list(column) for column in zip(header, *cells, strict=True)]
+    if not stdout.is_terminal:
+        for line in Console(width=10_000).render_lines(_table(columns), pad=False):
             print("".join(part.text for part in line).rstrip())
-
-
-def _print_as_paragraphs(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for first, *rest in rows:
+        return
+    for dropped in range(len(spare) + 1):
+        kept = [_with_heading_wrapped(*column) for column in columns if column[0] not in spare[:dropped]]
+        if sum(_least_width(*column) + 2 for column in kept) - 2 <= stdout.width:
+            stdout.print(_table(kept))
+            if dropped:
+                stdout.print(f"Too narrow for: {', '.join(spare[:dropped])}", style="dim")
+            return
+    for first, *rest in cells:
         say(first, "bold")
-        pairs = zip(header[1:], rest, strict=True)
-        facts = [Text.assemble((f"{heading}: ", "dim"), cell) for heading, cell in pairs if cell]
-        stdout.print(Padding.indent(Text("  ").join(facts), 2))
+        print_facts((f"  {heading}", cell or None) for heading, cell in zip(header[1:], rest, strict=True))
+
+
+def _with_heading_wrapped(heading: str, *cells: str) -> list[str]:
+    room = max([LEAST_HEADING_WIDTH, *map(cell_len, cells)])
+    return [textwrap.fill(heading, room, break_long_words=False), *cells]
+
+
+def _wraps(cell: str) -> bool:
+    return cell_len(cell) > (LEAST_WRAPPED_WIDTH if " " in cell else LONGEST_ID)
+
+
+def _least_width(heading: str, *cells: str) -> int:
+    widths = (LEAST_WRAPPED_WIDTH if _wraps(cell) else cell_len(cell) for cell in cells)
+    return max([*map(cell_len, heading.split("\n")), *widths])
+
+
+def _table(columns: Sequence[Sequence[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for index, (heading, *cells) in enumerate(columns):
+        numeric = index > 0 and all(map(_NUMBER.fullmatch, cells))
+        wraps = any(map(_wraps, cells))
+        table.add_column(Text(heading), justify="right" if numeric else "left", overflow="fold", no_wrap=not wraps)
+    for row in list(zip(*columns, strict=True))[1:]:
+        table.add_row(*map(Text, row))
+    return table

@@ -4,23 +4,25 @@ import shlex
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
-from cyclopts import Parameter
+from cyclopts import Parameter, validators
 
 from judgeflow.cli.common import (
-    OUT,
     Common,
     File,
     Flags,
+    Out,
     command_group,
     local_time,
     print_facts,
     print_json,
     print_table,
     say,
+    shortened,
 )
 from judgeflow.errors import InputError
 from judgeflow.options import DatasetOptions
 from judgeflow.read.saved import SavedDataset, dataset_versions, list_datasets, load_dataset
+from judgeflow.runs.wording import counted
 from judgeflow.store import Store
 
 if TYPE_CHECKING:
@@ -82,7 +84,13 @@ def list_(*, common: Flags[Common] = Common()) -> None:
 
 
 @app.command(sort_key=2)
-def show(name: str, /, *, rows: int = 5, common: Flags[Common] = Common()) -> None:
+def show(
+    name: str,
+    /,
+    *,
+    rows: Annotated[int, Parameter(validator=validators.Number(gte=0))] = 5,
+    common: Flags[Common] = Common(),
+) -> None:
     """Show a dataset's columns, labels, versions and first rows.
 
     Example: judgeflow datasets show support
@@ -93,8 +101,6 @@ def show(name: str, /, *, rows: int = 5, common: Flags[Common] = Common()) -> No
     """
     from judgeflow.read.saved import first_rows
 
-    if rows < 0:
-        raise InputError("--rows must be 0 or more.")
     store = common.open_store()
     saved = load_dataset(store, name)
     versions, first = dataset_versions(store, saved.name), first_rows(store, saved, rows)
@@ -107,7 +113,7 @@ def show(name: str, /, *, rows: int = 5, common: Flags[Common] = Common()) -> No
     print_table(["Version", "Rows", "Saved", "Change"], history)
     if first:
         say()
-        print_table(saved.columns, ([_short(cell or "") for cell in row.values()] for row in first))
+        print_table(saved.columns, ([shortened(cell or "", LONGEST_CELL) for cell in row.values()] for row in first))
 
 
 @app.command(sort_key=3)
@@ -154,7 +160,7 @@ def label(
 
 
 @app.command(sort_key=4)
-def export(name: str, /, out: Annotated[str | None, OUT] = None, *, common: Flags[Common] = Common()) -> None:
+def export(name: str, /, out: Out = None, *, common: Flags[Common] = Common()) -> None:
     """Write a saved dataset to a file.
 
     Example: judgeflow datasets export support --out support.csv
@@ -169,10 +175,8 @@ def export(name: str, /, out: Annotated[str | None, OUT] = None, *, common: Flag
     saved = load_dataset(store, name)
     file = out or f"{saved.title}.csv"
     export_dataset(store, saved, file)
-    if common.as_json:
-        print_json({"name": saved.name, "version": saved.version, "rows": saved.rows, "file": file})
-    else:
-        say(f"Wrote {saved.rows:,} rows of {saved.title} to {file}")
+    written = {"name": saved.name, "version": saved.version, "rows": saved.rows, "file": file}
+    common.tell(written, f"Wrote {counted(saved.rows, 'row')} of {saved.title} to {file}")
 
 
 def _metric(given: str, store: Store) -> tuple[str, "Scale | None"]:
@@ -207,7 +211,3 @@ def _facts(saved: SavedDataset) -> list[tuple[str, str]]:
 
 def _labelled(saved: SavedDataset) -> str:
     return ", ".join(f"{metric} {rows:,}" for metric, rows in saved.labelled.items()) or "none"
-
-
-def _short(cell: str) -> str:
-    return cell if len(cell) <= LONGEST_CELL else f"{cell[: LONGEST_CELL - 1]}…"

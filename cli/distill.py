@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_table, say
-from judgeflow.cli.summary import show_runs
+from judgeflow.cli.summary import print_places, show_runs
 from judgeflow.student.options import DistillOptions
 
 
@@ -43,7 +43,8 @@ def distill(
         show_runs([summary], common)
         return 0
     card = summary.details["student"]
-    print_card(card, [("Run", summary.run_id), ("Report", summary.report)])
+    print_card(card)
+    print_places(summary)
     say()
     if card["refusal"]:
         say(f"It cannot be registered. {card['refusal']}", "yellow")
@@ -53,8 +54,8 @@ def distill(
     return 0
 
 
-def print_card(card: dict[str, Any], more: list[tuple[str, str]]) -> None:
+def print_card(card: dict[str, Any]) -> None:
     """`card` is what `Card.described` gives."""
-    print_table(card["header"], card["table"])
+    print_table(card["header"], card["table"], spare=["Rows a second", "Calibration error", "AUC"])
     say()
-    print_facts([*card["facts"], *more])
+    print_facts(card["facts"])

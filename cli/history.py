@@ -1,10 +1,6 @@
 """judgeflow runs history"""
 
-from typing import Annotated
-
-from cyclopts import Parameter, validators
-
-from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
+from judgeflow.cli.common import Common, Count, File, Flags, print_facts, print_json, print_table, say
 from judgeflow.runs.wording import SCORE_NAMES, figure
 
 
@@ -13,7 +9,7 @@ def history(
     /,
     *,
     dataset: File | None = None,
-    limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 100,
+    limit: Count = 100,
     common: Flags[Common] = Common(),
 ) -> None:
     """Show a metric's score over time, with changes of prompt and model marked.
@@ -34,7 +30,7 @@ def history(
         return
     say(found.metric, "bold")
     print_table(
-        ["Run", SCORE_NAMES[found.runs[-1].score.name], "95% interval", "Rows", "Failed", "Model", "What changed"],
+        ["Run", SCORE_NAMES[found.runs[-1].score.name], "95% interval", "Rows", "Failed", "Judge", "What changed"],
         (
             [
                 run.run_id,
@@ -47,6 +43,7 @@ def history(
             ]
             for run in found.runs
         ),
+        spare=["Failed", "Rows", "Judge"],
     )
     if any(run.failed for run in found.runs):
         say("Failed rows count as wrong.")

@@ -14,7 +14,7 @@ STARTER = {
     "answers.csv": ("demo/answers.csv", "100 model-labelled rows"),
     "nightly.yaml": ("starter/nightly.yaml", "a regression suite"),
     "chats.jsonl": ("starter/chats.jsonl", "a small log"),
-    "my_agent.py": ("example_agent.py", "an agent with one bug"),
+    "my_agent.py": ("example_agent.py", "an agent with one bug, which its evaluation finds (exit code 1)"),
     "cases.csv": ("example_cases.csv", "its test cases"),
 }
 NEXT = [

@@ -1,12 +1,24 @@
 """judgeflow logs import | test | export | list"""
 
 import logging
+import shlex
 from typing import Annotated
 
 from cyclopts import Parameter
-from cyclopts.validators import Number
 
-from judgeflow.cli.common import OUT, Common, File, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import (
+    Common,
+    Count,
+    File,
+    Flags,
+    Out,
+    command_group,
+    local_time,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+)
 from judgeflow.errors import InputError
 from judgeflow.logs.options import DEFAULT_SAMPLE, LogsTestOptions, Scope, StreamOptions
 from judgeflow.logs.stream import Stream, find_stream, list_streams
@@ -77,7 +89,7 @@ def test(
 
     store, metrics = common.open_store(), [metric, *more, *(also or [])]
     for name in metrics:
-        judge_spec(load_metric(name, store), options)
+        judge_spec(load_metric(name, store), options).pinned(store)
     find_stream(store, options)
     summaries = run_flow("logs_test", store, metrics=metrics, options=options)
     if common.as_json and len(metrics) > 1:
@@ -94,8 +106,8 @@ def export(
     metric: File | None = None,
     /,
     *,
-    out: Annotated[str, OUT] = "sample.csv",
-    sample: Annotated[int, Parameter(validator=Number(gte=1))] = DEFAULT_SAMPLE,
+    out: Out = None,
+    sample: Count = DEFAULT_SAMPLE,
     level: Level | None = None,
     shape: Shape | None = None,
     scope: Flags[Scope] = Scope(),
@@ -107,7 +119,7 @@ def export(
 
     Args:
         metric: The metric whose level and fields the sheet has.
-        out: The CSV file to write, as a path or URL.
+        out: The CSV file to write, as a path or URL. Default: sample.csv.
         sample: How many units to draw.
         level: With no metric: the unit of a row.
         shape: With no metric: the fields of a row.
@@ -118,7 +130,7 @@ def export(
     from judgeflow.runs.wording import counted
     from judgeflow.yaml_files import checked
 
-    store = common.open_store()
+    store, out = common.open_store(), out or "sample.csv"
     if metric and (level or shape):
         raise InputError("A metric has its own level and shape. Give either METRIC, or --level and --shape.")
     form = {"shape": shape or ("full_session" if level == "session" else "pair"), **({"level": level} if level else {})}
@@ -130,7 +142,7 @@ def export(
         print_json(written)
         return
     say(f"Wrote {counted(written.rows, 'row')} to {out}. Fill in the `label` column from the top down, then run:")
-    say(f"  judgeflow test {metric or 'METRIC'} {out}")
+    say(f"  {shlex.join(['judgeflow', 'test', metric or 'METRIC', out])}")
 
 
 @app.command(name="list", sort_key=3)
@@ -147,11 +159,12 @@ def list_(*, common: Flags[Common] = Common()) -> None:
         say("There are no logs yet. Add some with `judgeflow logs import FILE`.")
     else:
         print_table(
-            ["Project", "Name", "Kind", "Sessions", "Traces", "LLM", "Tool", "Retriever", "Other", "Latest (UTC)"],
+            ["Project", "Name", "Kind", "Sessions", "Traces", "LLM", "Tool", "Retriever", "Other", "Latest"],
             (
                 [stream.project, stream.name, stream.kind]
                 + [f"{count:,}" for count in (totals.sessions, totals.traces, *dict(totals.spans).values())]
-                + [(totals.latest or "")[:16].replace("T", " ")]
+                + [totals.latest and local_time(totals.latest)]
                 for stream, totals in found
             ),
+            spare=["Other", "Retriever", "Tool", "Kind"],
         )

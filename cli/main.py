@@ -4,19 +4,18 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, Parameter
-from pydantic import ValidationError
 from rich.text import Text
 
-from judgeflow.cli.common import plain, print_json
+from judgeflow.cli.common import Common, plain, print_json
 from judgeflow.cli.help_page import HelpPage
-from judgeflow.errors import JudgeflowError
+from judgeflow.cli.usage import usage_problem, with_text_joined
+from judgeflow.errors import CutShort, JudgeflowError
 from judgeflow.progress import stderr
-from judgeflow.store import Store
-from judgeflow.yaml_files import describe_problem
 
 # Each is imported only when it is called, which keeps --help and the quick commands quick.
 COMMANDS = {
@@ -39,6 +38,7 @@ COMMANDS = {
     "runs": ("runs:app", "List, show, export and retry runs."),
     "cases": ("cases:app", "Keep and select an agent's test cases."),
 }
+LEADS = {logging.WARNING: ("Warning: ", "yellow"), logging.ERROR: ("Error: ", "bold red")}
 
 log = logging.getLogger("judgeflow")
 
@@ -62,52 +62,48 @@ def command_line(called: str | None = None) -> App:
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        lead = {logging.WARNING: ("Warning: ", "yellow"), logging.ERROR: ("Error: ", "bold red")}.get(
-            record.levelno, ""
-        )
-        stderr.print(Text.assemble(lead, plain(record.getMessage())), soft_wrap=True)
+        stderr.print(Text.assemble(LEADS.get(record.levelno, ""), plain(record.getMessage())), soft_wrap=True)
 
 
 def run(arguments: Sequence[str]) -> int:
     """Carry out one command, and return its exit code."""
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
-    common = None
+    app, common = command_line(next(iter(arguments), None)), None
     try:
-        app = command_line(next(iter(arguments), None))
-        command, bound, _ = app.parse_args(arguments, exit_on_error=False, print_error=False)
+        command, bound, _ = app.parse_args(with_text_joined(arguments), exit_on_error=False, print_error=False)
         common = bound.kwargs.get("common")
         return int(command(*bound.args, **bound.kwargs) or 0)
     except CycloptsError as error:
-        log.error("%s", _usage_problem(error))
+        log.error("%s", usage_problem(error, app))
         return 2
     except JudgeflowError as error:
         log.error("%s", error)
-        if error.run_id and common and common.as_json:
-            _print_unfinished(common.open_store(), error.run_id)
+        _print_unfinished(error, common)
         return error.exit_code
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         log.info("Stopped.")
+        _print_unfinished(stop, common)
         return 130
 
 
-def _usage_problem(error: CycloptsError) -> str:
-    cause = error.__cause__
-    if isinstance(cause, ValidationError):
-        flags = (
-            {**found, "loc": [f"--{name}".replace("_", "-") for name in found["loc"][:1]]} for found in cause.errors()
-        )
-        return "\n".join(map(describe_problem, flags))
-    return f"{error} See `judgeflow {' '.join([*(error.command_chain or ()), '--help'])}`."
-
-
-def _print_unfinished(store: Store, run_id: str) -> None:
+def _print_unfinished(error: BaseException, common: Common | None) -> None:
+    """With --json, work that was begun still ends in one JSON value."""
+    if not (common and common.as_json):
+        return
     from judgeflow.runs.lookup import load_summary
 
-    try:
-        print_json(load_summary(store, run_id))
-    except JudgeflowError:
+    if run_id := _unfinished_run(error):
+        with suppress(JudgeflowError):
+            print_json(load_summary(common.open_store(), run_id))
+            return
+    if run_id or isinstance(error, CutShort | KeyboardInterrupt):
         print_json({"run_id": run_id, "status": "interrupted"})
+
+
+def _unfinished_run(error: BaseException | None) -> str | None:
+    """A signal changes its exception on the way out of a flow, so the run may be named by an earlier one."""
+    return getattr(error, "run_id", None) or _unfinished_run(error.__context__) if error else None
 
 
 def main() -> int:

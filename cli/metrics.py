@@ -7,7 +7,17 @@ from typing import Annotated, Any
 
 from cyclopts import Parameter
 
-from judgeflow.cli.common import Common, File, Flags, command_group, print_facts, print_json, print_table, say
+from judgeflow.cli.common import (
+    Common,
+    File,
+    Flags,
+    command_group,
+    print_facts,
+    print_json,
+    print_table,
+    say,
+    shortened,
+)
 from judgeflow.metrics.catalogue import Entry, list_metrics
 from judgeflow.metrics.check import prompt_warnings
 from judgeflow.metrics.draft import Draft, write_draft
@@ -44,7 +54,7 @@ def list_(search: str = "", /, *, trainable: bool = False, common: Flags[Common]
         rows = [_as_row(entry) for entry in entries if entry.place.group == group]
         say("\n" * bool(index) + title + ("" if rows else ": none"), "bold")
         if rows:
-            print_table(["Metric", "Output", "Shape", "Level", "Asks"], rows)
+            print_table(["Metric", "Output", "Shape", "Level", "Asks"], rows, spare=["Level", "Shape"])
 
 
 @app.command(sort_key=1)
@@ -56,8 +66,8 @@ def show(metric: File, /, *, common: Flags[Common] = Common()) -> None:
     Args:
         metric: A metric file, a saved metric or a preset.
     """
+    from judgeflow.cli.summary import score_cells
     from judgeflow.metrics.past import past_scores
-    from judgeflow.runs.wording import figure
 
     store = common.open_store()
     place = locate(metric, store)
@@ -78,16 +88,15 @@ def show(metric: File, /, *, common: Flags[Common] = Common()) -> None:
     say("\nPast scores" + ("" if runs else ": none"), "bold")
     if runs:
         print_table(
-            ["Run", "Version", "Dataset", "Judge", "Score", "95% interval", "Rows", "Failed"],
+            ["Run", "Version", "Dataset", "Judge", "Rows", "Failed", "Score", "95% interval"],
             (
                 [
                     *(run.run_id, "this" if run.metric_version == found.version else run.metric_version),
-                    *(run.dataset, run.model, f"{'RMSE' if score.name == 'rmse' else 'F1'} {figure(score.value)}"),
-                    *(f"{figure(score.low)} to {figure(score.high)}", f"{score.rows:,}", f"{run.failed:,}"),
+                    *(run.dataset, run.model, f"{run.rows:,}", f"{run.failed:,}", *score_cells(run.score)),
                 ]
                 for run in runs
-                if (score := run.score)
             ),
+            spare=["Failed", "Rows", "Dataset", "95% interval"],
         )
     _warn(found)
 
@@ -98,7 +107,7 @@ def new(
     /,
     *,
     start: Annotated[str | None, Parameter(name="--from")] = None,
-    draft: Annotated[Flags[Draft], Parameter(allow_leading_hyphen=True)] = Draft(),
+    draft: Flags[Draft] = Draft(),
     common: Flags[Common] = Common(),
 ) -> None:
     """Write a metric file, from flags or from another metric.
@@ -137,10 +146,8 @@ def save(metric: File, /, *, name: str | None = None, common: Flags[Common] = Co
         found = checked(Metric, {**dict(found), "name": name}, "--name")
     before, number = saved_versions(store, found.name), save_metric(store, found)
     reference, warnings = f"{found.name}@{number}", _warn(found)
-    if common.as_json:
-        print_json({"name": found.name, "number": number, "reference": reference, "warnings": warnings})
-    else:
-        say(f"{reference} already holds this." if number in before else f"Saved as {reference}.")
+    saved = {"name": found.name, "number": number, "reference": reference, "warnings": warnings}
+    common.tell(saved, f"{reference} already holds this." if number in before else f"Saved as {reference}.")
 
 
 @app.command(sort_key=4)
@@ -155,10 +162,8 @@ def check(metric: File, /, *, strict: bool = False, common: Flags[Common] = Comm
     """
     found = load_metric(metric, common.open_store())
     warnings = prompt_warnings(found)
-    if common.as_json:
-        print_json({"name": found.name, "warnings": warnings})
-    else:
-        say("\n".join(warnings) or f"{found.name} loads, and the check has no warnings.")
+    text = "\n".join(warnings) or f"{found.name} loads, and the check has no warnings."
+    common.tell({"name": found.name, "warnings": warnings}, text)
     return int(strict and bool(warnings))
 
 
@@ -202,7 +207,7 @@ def _as_row(entry: Entry) -> list[str]:
     if not (metric := entry.metric):
         return [name, "", "", "", f"Does not load: {str(entry.problem).removeprefix(name).lstrip(':, ')}"]
     asks = " ".join((metric.description or metric.prompt or str(metric.scorer)).split())
-    asks = asks if len(asks) <= LONGEST_SUMMARY else f"{asks[: LONGEST_SUMMARY - 1]}…"
+    asks = shortened(asks, LONGEST_SUMMARY)
     return [name, metric.output, metric.shape, metric.level, f"Code. {asks}" if metric.scorer else asks]
 
 

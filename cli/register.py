@@ -1,6 +1,6 @@
 """judgeflow register"""
 
-from judgeflow.cli.common import Common, Flags, print_json, print_table, say
+from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_table, say
 from judgeflow.store import Store
 
 
@@ -29,14 +29,15 @@ def register(name: str | None = None, /, *, run: str | None = None, common: Flag
     if common.as_json:
         print_json({**described, "model": f"student:{card.reference}", "model_card": store.address(key)})
         return 0
-    print_card(described, [("Model card", store.address(key))])
+    print_card(described)
     say()
+    print_facts([("Model card", store.address(key))])
     say(f"Registered {card.reference}. Use --model student:{card.name}, or add --cascade {card.name} to a model.")
     return 0
 
 
 def _list_students(store: Store, common: Common) -> None:
-    from judgeflow.runs.wording import score_text
+    from judgeflow.cli.summary import score_cells
     from judgeflow.student.registry import registered_versions, student_names
 
     cards = [card for name in student_names(store) for card in registered_versions(store, name)]
@@ -46,7 +47,8 @@ def _list_students(store: Store, common: Common) -> None:
         say("No student is registered. Train one with `judgeflow distill`, then run `judgeflow register NAME`.")
     else:
         rows = (
-            [card.reference, card.metric.name, card.metric_version, score_text(card.contenders[0].score), card.run_id]
+            [card.reference, card.metric.name, card.metric_version, *score_cells(card.contenders[0].score), card.run_id]
             for card in cards
         )
-        print_table(["Student", "Metric", "Metric version", "Score", "Run"], rows)
+        header = ["Student", "Metric", "Metric version", "Score", "95% interval", "Run"]
+        print_table(header, rows, spare=["Metric version", "Run"])

@@ -49,8 +49,7 @@ def regress(
 
     tests = checked_tests(loaded, store, every_row=check)
     if check:
-        names = [test.name for test in tests]
-        print_json({"suite": loaded.name, "tests": names}) if common.as_json else say(f"{suite} is valid.")
+        common.tell({"suite": loaded.name, "tests": [test.name for test in tests]}, f"{suite} is valid.")
         return 0
     try:
         result = run_flow("regress", store, suite=suite, only=only)
@@ -78,7 +77,7 @@ def _require_writable(path: Path) -> None:
 def _show(result: "SuiteResult") -> None:
     from judgeflow.regress.ci_files import HEADERS, details, table_row
 
-    print_table(HEADERS, map(table_row, result.tests))
+    print_table(HEADERS, map(table_row, result.tests), spare=["Rows", "p"])
     for test in result.tests:
         say()
         say(f"{test.name}: {test.message}", "red" if test.exit_code else None)

@@ -4,18 +4,28 @@ import logging
 import sys
 from typing import Annotated
 
-from cyclopts import Parameter, validators
+from cyclopts import Parameter
 
 from judgeflow.cli.baseline import baseline
-from judgeflow.cli.common import OUT, Common, Flags, command_group, local_time, print_json, print_table, say
+from judgeflow.cli.common import (
+    Common,
+    Count,
+    Flags,
+    Out,
+    command_group,
+    local_time,
+    print_json,
+    print_table,
+    say,
+)
 from judgeflow.cli.history import history
-from judgeflow.cli.summary import exit_code, print_summary, show_runs
+from judgeflow.cli.summary import exit_code, print_places, print_summary, score_cells, show_runs
 from judgeflow.cli.suspects import suspects
 from judgeflow.errors import InputError
 from judgeflow.options import RetryOptions
 from judgeflow.runs.lookup import find_run, list_runs, load_summary, results_key
 from judgeflow.runs.record import RunSummary
-from judgeflow.runs.wording import SCORE_NAMES, counted, figure
+from judgeflow.runs.wording import counted
 
 app = command_group("runs", "List, show, export and retry runs.\n\nExample: judgeflow runs show latest")
 app.command(history, sort_key=4)
@@ -29,7 +39,7 @@ log = logging.getLogger(__name__)
 def list_(
     *,
     metric: str | None = None,
-    limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 50,
+    limit: Count = 50,
     every: Annotated[bool, Parameter(name="--all")] = False,
     common: Flags[Common] = Common(),
 ) -> None:
@@ -48,7 +58,8 @@ def list_(
     if common.as_json:
         print_json(shown)
     elif shown:
-        print_table(["Run", "Kind", "Name", "Judge", "Status", "Rows", "Failed", "Score"], map(_row, shown))
+        header = ["Run", "Kind", "Name", "Judge", "Rows", "Failed", "Result", "95% interval"]
+        print_table(header, map(_row, shown), spare=["Failed", "Rows", "95% interval", "Judge"])
     else:
         say(f"There are no such runs in {store.url}. Make one with `judgeflow demo` or `judgeflow test`.")
     if len(shown) < len(found):
@@ -74,7 +85,7 @@ def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
     if summary.kind == "agent" and summary.results:
         from judgeflow.cli.agent import print_evaluation
 
-        print_evaluation(summary)
+        print_evaluation(summary, store)
     elif summary.kind == "sweep" and summary.report:
         from judgeflow.cli.sweep import print_sweep
         from judgeflow.compare.sweep_result import SweepSummary
@@ -88,16 +99,17 @@ def show(run: str = "latest", /, *, common: Flags[Common] = Common()) -> None:
     elif summary.kind == "distill" and summary.report:
         from judgeflow.cli.distill import print_card
 
-        print_card(summary.details["student"], [("Run", summary.run_id), ("Report", summary.report)])
+        print_card(summary.details["student"])
+        print_places(summary)
     else:
         started = f"{local_time(summary.started_at)} by {summary.started_by}"
-        print_summary(summary, [("Started", started), *([("Parent", summary.parent)] if summary.parent else [])])
+        print_summary(summary, [("Started", started), ("Parent", summary.parent)])
 
 
 @app.command(sort_key=2)
 def export(
     run: str = "latest",
-    out: Annotated[str | None, OUT] = None,
+    out: Out = None,
     *,
     common: Flags[Common] = Common(),
 ) -> None:
@@ -153,8 +165,6 @@ def retry(
 
 
 def _row(run: RunSummary) -> list[object]:
-    score = run.score
-    text = f"{SCORE_NAMES[score.name]} {figure(score.value)}" if score else ""
-    if score and score.low is not None:
-        text += f" ({figure(score.low)}–{figure(score.high)})"
-    return [run.run_id, run.kind, run.name, run.model, run.status, f"{run.rows:,}", f"{run.failed:,}", text]
+    score, interval = score_cells(run.score)
+    result = score if score and run.status == "completed" else f"{score} {run.status}"
+    return [run.run_id, run.kind, run.name, run.model, f"{run.rows:,}", f"{run.failed:,}", result, interval]

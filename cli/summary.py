@@ -8,24 +8,33 @@ from judgeflow.options import Gate
 from judgeflow.runs.gate import missed_gate, too_many_failed
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import facts, figure
-from judgeflow.score.scorecard import Scorecard
+from judgeflow.score.scorecard import Score, Scorecard
 
 MOST_LABELS = 12
 
 log = logging.getLogger(__name__)
 
 
-def print_summary(summary: RunSummary, more: Sequence[tuple[str, str]] = ()) -> None:
+def print_summary(summary: RunSummary, more: Sequence[tuple[str, str | None]] = ()) -> None:
     """`more` holds the job's own facts."""
-    say(f"{summary.name} on {summary.dataset}" if summary.dataset else summary.name, "bold")
+    print_title(summary)
     print_facts([*facts(summary), *more])
     if summary.scorecard and summary.scorecard.per_label:
         say()
         _print_labels(summary.scorecard)
+    print_places(summary)
+
+
+def print_title(summary: RunSummary) -> None:
+    say(f"{summary.name} on {summary.dataset}" if summary.dataset else summary.name, "bold")
+
+
+def print_places(summary: RunSummary, *more: tuple[str, str | None]) -> None:
+    """What every run ends with. A dry run has none of it."""
     if summary.run_id:
         say()
-        places = {"Run": f"{summary.run_id} ({summary.status})", "Results": summary.results, "Report": summary.report}
-        print_facts((heading, place) for heading, place in places.items() if place)
+        run = ("Run", f"{summary.run_id} ({summary.status})")
+        print_facts([run, *more, ("Results", summary.results), ("Report", summary.report)])
 
 
 def show_runs(summaries: Sequence[RunSummary], common: Common) -> None:
@@ -51,6 +60,14 @@ def exit_code(summaries: Sequence[RunSummary], max_failed: float, gate: Gate = G
             log.error("%s", problem)
             code = max(code, 1)
     return code
+
+
+def score_cells(score: Score | None) -> tuple[str, str]:
+    """A score and its interval, as short as a list of runs needs them."""
+    if not score:
+        return "", ""
+    interval = "" if score.low is None else f"{figure(score.low)} to {figure(score.high)}"
+    return f"{'RMSE' if score.name == 'rmse' else 'F1'} {figure(score.value)}", interval
 
 
 def _print_labels(card: Scorecard) -> None:

@@ -1,11 +1,8 @@
 """judgeflow runs suspects"""
 
 import logging
-from typing import Annotated
 
-from cyclopts import Parameter, validators
-
-from judgeflow.cli.common import OUT, Common, Flags, print_json, print_table, say
+from judgeflow.cli.common import Common, Count, Flags, Out, print_json, print_table, say, shortened
 from judgeflow.runs.lookup import find_run
 from judgeflow.runs.wording import counted
 
@@ -16,8 +13,8 @@ log = logging.getLogger(__name__)
 
 def suspects(
     *runs: str,
-    limit: Annotated[int, Parameter(validator=validators.Number(gte=1))] = 20,
-    out: Annotated[str | None, OUT] = None,
+    limit: Count = 20,
+    out: Out = None,
     common: Flags[Common] = Common(),
 ) -> None:
     """List the rows whose label is most likely wrong: those on which judges agree with each other against it.
@@ -62,8 +59,5 @@ def suspects(
 
 
 def _gist(fields: dict[str, object]) -> str:
-    texts = [fields[name] for name in ("input", "output") if fields.get(name)] or list(filter(None, fields.values()))[
-        :1
-    ]
-    width = TEXT_CHARS // max(len(texts), 1)
-    return " → ".join(text[: width - 1] + "…" if len(text) > width else text for text in map(str, texts))
+    texts = [fields[name] for name in ("input", "output") if fields.get(name)] or [*filter(None, fields.values())][:1]
+    return " → ".join(shortened(str(text), TEXT_CHARS // len(texts)) for text in texts)

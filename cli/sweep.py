@@ -3,6 +3,7 @@
 import logging
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
+from judgeflow.cli.summary import print_places, print_title
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
 from judgeflow.runs.wording import spend_text
@@ -38,10 +39,10 @@ def sweep(
 
 
 def print_sweep(summary: SweepSummary) -> None:
-    say(f"{summary.name} on {summary.dataset}", "bold")
-    print_table(*summary.table())
+    print_title(summary)
+    same = ["Prompt"] if len({setup.prompt for setup in summary.setups}) == 1 else []
+    print_table(*summary.table(), spare=[*same, "Against best", "Latency", "Failed", "95% interval"])
     say()
     say(summary.conclusion)
-    say()
-    places = {"Cost": spend_text(summary.usage), "Run": summary.run_id, "Report": summary.report}
-    print_facts((heading, text) for heading, text in places.items() if text)
+    print_facts([("Cost", spend_text(summary.usage))])
+    print_places(summary)

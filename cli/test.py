@@ -34,7 +34,7 @@ def test(
     store, metrics = common.open_store(), [metric, *(also or [])]
     # A mistake here should not have to wait for Prefect to start.
     for name in metrics:
-        judge_spec(load_metric(name, store), options)
+        judge_spec(load_metric(name, store), options).pinned(store)
     if also:
         summaries = run_flow("dataset_tests", store, metrics=metrics, dataset=dataset, options=options)
     else:

@@ -1,17 +1,11 @@
 """judgeflow try"""
 
 import logging
-from typing import Annotated
-
-from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json
 from judgeflow.flows.registry import import_quickly
 from judgeflow.judge.example import Example
 from judgeflow.options import JudgeOptions
-
-# An answer may open with a bullet or a minus sign, and is text all the same.
-AS_TYPED = Parameter(allow_leading_hyphen=True)
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +14,7 @@ def try_metric(
     metric: File,
     /,
     *,
-    example: Annotated[Flags[Example], AS_TYPED] = Example(),
+    example: Flags[Example] = Example(),
     options: Flags[JudgeOptions] = JudgeOptions(),
     common: Flags[Common] = Common(),
 ) -> int:

@@ -1,7 +1,7 @@
 """judgeflow tune"""
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, say
-from judgeflow.cli.summary import exit_code
+from judgeflow.cli.summary import exit_code, print_places
 from judgeflow.runs.lookup import load_summary
 from judgeflow.tune.options import TuneOptions
 from judgeflow.tune.record import TuneSummary
@@ -44,9 +44,5 @@ def print_tuning(summary: TuneSummary) -> None:
             say(line, DIFF_STYLES.get(line[:1]))
         say()
     print_facts(tuning_facts(summary))
-    if summary.run_id:
-        say()
-        places = {"Run": summary.run_id, "Metric": summary.metric, "Report": summary.report}
-        if summary.recommended:
-            places["Metric"] = f"{summary.metric} (saved; give that name wherever a command takes METRIC)"
-        print_facts((heading, place) for heading, place in places.items() if place)
+    saved = " (saved; give that name wherever a command takes METRIC)" if summary.recommended else ""
+    print_places(summary, ("Metric", summary.metric and summary.metric + saved))

@@ -1,6 +1,8 @@
 """What holds for every command."""
 
+import json
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +12,7 @@ from rich.console import Console
 
 from judgeflow.cli import common
 from judgeflow.cli.main import COMMANDS, command_line, run
+from judgeflow.flows import launch
 from judgeflow.runs.lookup import find_run
 from judgeflow.runs.run import new_manifest, start_run
 
@@ -53,6 +56,42 @@ def test_a_narrow_terminal_splits_no_id_or_number(width, monkeypatch, capsys):
     text = capsys.readouterr().out
     assert {*whole, "25,000"} <= set(text.split())
     assert max(map(len, text.splitlines())) <= width
+
+
+def test_eighty_columns_hold_the_list_of_runs_as_a_table(store, monkeypatch, capsys):
+    monkeypatch.setattr(common, "stdout", Console(force_terminal=True, color_system=None, width=80, height=25))
+    with start_run(store, new_manifest("agent", "judgeflow.configs.example_agent:answer")) as made:
+        made.finish(made.summary(model="gpt-5-mini"))
+    run(["runs", "list"])
+    lines = capsys.readouterr().out.splitlines()
+    assert re.fullmatch(rf"{made.id} +agent +judgeflow\S+ +gpt-5-mini +completed *", lines[2])
+    assert lines[-1] == "Too narrow for: Failed, Rows, 95% interval"
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("try m.yaml --output --json", "--output needs a value"),
+        ("try m.yaml --input in stock", "Did not expect 'stock'. Put quotes"),
+        ("test m.yaml", "DATASET is missing"),
+        ("history m.yaml", "Did you mean `judgeflow runs history`?"),
+    ],
+)
+def test_a_slip_of_the_hand_is_named(words, said, capsys):
+    assert run(words.split()) == 2
+    assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("stop", "code"), [(signal.SIGTERM, 3), (signal.SIGINT, 130)])
+def test_a_stopped_run_still_prints_its_json(stop, code, store, monkeypatch, capsys):
+    def stopped_flow(*_, **__):
+        with launch.sigterm_unwinds(), start_run(store, new_manifest("test", "m")):
+            (signal.default_int_handler if stop == signal.SIGINT else signal.getsignal(stop))(stop, None)
+
+    monkeypatch.setattr(launch, "run_flow", stopped_flow)
+    assert run(["demo", "--json"]) == code
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["run_id"], printed["status"]) == (find_run(store, "latest"), "interrupted")
 
 
 @pytest.mark.parametrize("words", ["--help", "runs list", "metrics list"])
