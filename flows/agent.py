@@ -30,5 +30,5 @@ def evaluate_agent(options: AgentOptions, cases: str | None = None, store: str =
         options = options.model_copy(update={"fresh": True})
     plan = snapshot_cases_task(cases, options, kept)
     with open_evaluation(plan, kept) as (run, agent):
-        findings = call_and_judge_task(run, plan, agent)
-        return report_evaluation_task(run, plan, findings, record_metrics_task(run, plan, findings))
+        marking = call_and_judge_task(run, plan, agent)
+        return report_evaluation_task(run, plan, marking, record_metrics_task(run, plan, marking))

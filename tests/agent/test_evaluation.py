@@ -193,6 +193,34 @@ def test_answers_outlive_a_judge_that_runs_out_of_quota(evaluate, judge):
     assert (summary["passed"], calls()) == (30, dict.fromkeys(prompts, 1))
 
 
+def test_the_cost_cap_stops_an_evaluation_and_a_higher_one_pays_for_the_rest_alone(evaluate, judge, cli):
+    prompts = [f"plain {n}" for n in range(20)]
+    assert "needs a price" in evaluate(prompts, "--model", "j", "--max-cost", 1).err
+    # A call costs a cent, and an answer takes two.
+    Path("judgeflow.yaml").write_text("prices: {j: {input: 100, output: 0}}")
+    for _ in range(2):
+        stopped = evaluate(prompts, "--model", "j", "--max-cost", 0.2)
+        assert (stopped.code, len(judge.calls)) == (3, 19) and "cost cap" in stopped.err
+    summary = evaluate(prompts, "--model", "j", "--max-cost", 1).json
+    assert (summary["passed"], calls(), len(judge.calls)) == (20, dict.fromkeys(prompts, 1), 2 + 40)
+    assert summary["usage"]["cost"] == pytest.approx(0.42)
+
+    again = "agent", "run", "--answers", "latest", "--model", "j", "--json", *NO_CODE_METRICS, "--max-cost"
+    assert cli(*again, 0.2).code == 3
+    judge.model = "mock-v2"
+    summary = cli(*again, 1).json
+    assert (summary["served_models"], summary["usage"]["requests"]) == (["mock-v2"], 19 + 1 + 40)
+
+
+def test_retries_are_counted_across_interruptions(evaluate, agent_server):
+    statuses = iter([500, 401, 500, 500, 500])
+    agent_server.reply = lambda body: (next(statuses), {}, {})
+    flags, agent = ("--no-judge", "--agent-retries", 1), ("--agent-url", agent_server.url)
+    assert evaluate(["plain"], *flags, agent=agent).code == 2
+    assert rows_of(evaluate(["plain"], *flags, agent=agent).json)["plain"]["calls"] == 2
+    assert len(agent_server.calls) == 3
+
+
 def test_a_killed_run_shows_as_an_error_loses_no_answer_and_repeats_no_call(evaluate, cli):
     prompts = ["plain 1", "plain 2", "hangs", "plain 3"]
     Path("cases.csv").write_text("\n".join(["Prompt,Answer", *(f"{prompt},SECRET" for prompt in prompts)]))

@@ -12,6 +12,7 @@ from judgeflow.judge.spec import JudgeSpec, judge_spec
 from judgeflow.metrics.load import load_metric, locate, read_metric
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Value
+from judgeflow.runs.plan import require_prices
 from judgeflow.settings import load_settings
 from judgeflow.store import Store
 
@@ -95,9 +96,10 @@ def plan_checks(options: AgentOptions, store: Store) -> list[Check]:
             continue
         area, _, standard = STANDARD.get(name, (OWN, name, OWN_THRESHOLD))
         rule = _rule(name, metric, thresholds.get(name), standard)
-        checks.append(
-            Check(name=name, area=area, spec=_spec(load_metric(metric, store), options).pinned(store), rule=rule)
-        )
+        spec = _spec(load_metric(metric, store), options).pinned(store)
+        if options.max_cost:
+            require_prices(spec)
+        checks.append(Check(name=name, area=area, spec=spec, rule=rule))
     return checks
 
 

@@ -4,25 +4,29 @@ import logging
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import pyarrow.parquet as pq
+
 from judgeflow import loop
 from judgeflow.agent.attempt import Agent
-from judgeflow.agent.calling import Calling, Findings
+from judgeflow.agent.calling import Calling
 from judgeflow.agent.cases import note_last_run, write_cases
 from judgeflow.agent.checks import plan_checks
-from judgeflow.agent.figures import evaluation_figures
-from judgeflow.agent.history import ANSWERS, CASES, interrupted_twin, resumed_attempts, stored_evaluation
+from judgeflow.agent.figures import SUMMED_UP, evaluation_figures
+from judgeflow.agent.history import ANSWERS, CASES, interrupted_twin, stored_calls, stored_evaluation
 from judgeflow.agent.journal import Journal, close_journal
+from judgeflow.agent.marking import Marking
 from judgeflow.agent.options import AgentOptions
 from judgeflow.agent.plan import Plan, choose_cases
-from judgeflow.agent.results import case_results, check_names, results_table
+from judgeflow.agent.results import case_results, check_names, write_results
 from judgeflow.agent.summary import KIND, AgentSummary, as_evaluation
 from judgeflow.errors import InputError
-from judgeflow.parquet import parquet_bytes
 from judgeflow.progress import progress
 from judgeflow.read.source import Dataset
 from judgeflow.report.agent_page import agent_page
+from judgeflow.runs.lookup import read_results
 from judgeflow.runs.results import RESULTS
 from judgeflow.runs.run import Run, new_manifest, start_run
+from judgeflow.runs.wording import counted
 from judgeflow.store import Store
 
 log = logging.getLogger(__name__)
@@ -35,10 +39,13 @@ def plan_evaluation(file: "Dataset | None", options: AgentOptions, store: Store)
         cases, source = choose_cases(file, options, store)
         checks = plan_checks(options, store)
         plan = Plan(options, checks, cases, source=source, agent=options.agent_name, repeat=options.repeat)
-        if not options.fresh and (twin := interrupted_twin(store, plan.identity)):
-            plan.earlier = resumed_attempts(store, twin, options.agent_retries)
-            plan.parent = twin if plan.earlier else None
     check_names(plan.checks)
+    if not options.fresh and (twin := interrupted_twin(store, plan.identity)):
+        attempts, plan.paid = stored_calls(store, twin)
+        if attempts and not options.answers:
+            plan.attempts, plan.parent = attempts, twin
+            plan.taken = {attempt.position for attempt in attempts.values() if plan.is_final(attempt)}
+            log.info("Resuming %s, with its %s. --fresh would start again.", twin, counted(len(attempts), "call"))
     return plan
 
 
@@ -51,10 +58,13 @@ def _plan_judging_again(file: "Dataset | None", options: AgentOptions, store: St
     plan = Plan(
         named, plan_checks(options, store), cases, source=was["source"], agent=was["agent"], repeat=was["repeat"]
     )
-    plan.earlier, plan.parent = attempts, manifest.run_id
-    for attempt in attempts.values():
+    plan.attempts, plan.taken, plan.parent = attempts, set(attempts), manifest.run_id
+    # After an interruption, `latest` names the unfinished judging of these same answers.
+    plan.identity = ("answers" in was["options"] and was["identity"]) or f"answers of {manifest.run_id}"
+    for attempt in attempts.values() if plan.tools else ():
         if attempt.answer and not attempt.answer.tools:
             attempt.answer.tools = plan.tools
+            attempts.add(attempt)
     return plan
 
 
@@ -71,7 +81,7 @@ def open_evaluation(plan: Plan, store: Store) -> Iterator[tuple[Run, Agent | Non
         "checks": {
             check.name: {"version": check.spec.metric.version, "rule": str(check.rule)} for check in plan.checks
         },
-        "identity": plan.identity if agent else None,
+        "identity": plan.identity,
         "options": plan.options.model_dump(exclude_defaults=True, exclude={"agent_request"}),
     }
     try:
@@ -86,37 +96,41 @@ def open_evaluation(plan: Plan, store: Store) -> Iterator[tuple[Run, Agent | Non
             loop.run(agent.close())
 
 
-def call_and_judge(run: Run, plan: Plan, agent: Agent | None) -> Findings:
-    calling = Calling(plan, agent, Journal(run.store, run.key(ANSWERS)), run.store)
+def call_and_judge(run: Run, plan: Plan, agent: Agent | None) -> Marking:
+    journal = Journal(run.store, run.key(ANSWERS), plan.attempts, plan.paid)
+    marking = Marking(plan, journal, run.store)
     try:
-        with progress("Evaluating", plan.calls if agent else len(plan.earlier)) as advance:
-            loop.run(calling.run(advance))
+        with progress("Evaluating", plan.calls if agent else len(plan.taken)) as advance:
+            loop.run(Calling(plan, agent, journal, marking).run(advance))
     except BaseException:
-        if agent and any(attempt.answer for attempt in calling.findings.attempts.values()):
+        if plan.attempts:
             how = "Repeat the command without --fresh" if plan.options.fresh else "Repeat the command"
-            log.info("Run %s keeps the agent's answers. %s to continue from them.", run.id, how)
+            log.info("Run %s keeps its answers and verdicts. %s to continue from them.", run.id, how)
         raise
-    close_journal(run.store, run.key(ANSWERS), calling.findings.attempts.values())
-    return calling.findings
+    return marking
 
 
-def publish_evaluation(run: Run, plan: Plan, findings: Findings, metric_runs: Mapping[str, str]) -> AgentSummary:
+def publish_evaluation(run: Run, plan: Plan, marking: Marking, metric_runs: Mapping[str, str]) -> AgentSummary:
     """Write the results, the report and the summary, which ends the run."""
-    store, table = run.store, results_table(plan, findings)
-    store.write(run.key(RESULTS), parquet_bytes(table))
+    store = run.store
+    write_results(store, run.key(RESULTS), plan, marking)
+    table = read_results(store, run.id, SUMMED_UP)
     summary = as_evaluation(
         run.summary(
-            **evaluation_figures(plan, findings, table, metric_runs),
+            **evaluation_figures(plan, marking, table, metric_runs),
             results=store.address(run.key(RESULTS)),
             report=store.address(run.key("report.html")),
             dataset=plan.source,
             model=plan.model,
-            resumed=0 if plan.options.answers else len(plan.earlier),
+            resumed=0 if plan.options.answers else len(plan.taken),
             details={"agent": plan.agent, "metric_runs": dict(metric_runs)},
         )
     )
     for warning in summary.warnings:
         log.warning("%s", warning)
-    store.write(run.key("report.html"), agent_page(summary, table))
+    with store.open(run.key(RESULTS)) as results:
+        page = agent_page(summary, pq.ParquetFile(results))
+    store.write(run.key("report.html"), page)
     note_last_run(store, run.id, summary.started_at, case_results(table))
+    close_journal(store, run.key(ANSWERS), plan.attempts)
     return run.finish(summary)

@@ -8,31 +8,29 @@ from typing import Any
 
 import pyarrow as pa
 
-from judgeflow.agent.calling import Findings
 from judgeflow.agent.checks import Check
 from judgeflow.agent.journal import CUT_OFF
+from judgeflow.agent.marking import Marking
 from judgeflow.agent.plan import Plan
 from judgeflow.agent.results import case_results, is_flagged, judge_failed
 from judgeflow.agent.summary import MessageCounts, MetricFigures
-from judgeflow.judge.protocol import Outcome, Status, Usage
+from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.runs.wording import counted
 from judgeflow.score.rates import mean_estimate
 
+SUMMED_UP = ["row_id", "result", "ok", "flaky", "failure", "error", "seconds", "messages_succeeded", "messages_failed"]
 
-def evaluation_figures(
-    plan: Plan, findings: Findings, table: pa.Table, metric_runs: Mapping[str, str]
-) -> dict[str, Any]:
+
+def evaluation_figures(plan: Plan, marking: Marking, table: pa.Table, metric_runs: Mapping[str, str]) -> dict[str, Any]:
     """The fields of an `AgentSummary` that come from its results."""
     groups = Counter(case_results(table).values())
     cases, passed = groups.total(), groups.total() - groups["fail"]
-    outcomes = [outcome for by_position in findings.outcomes.values() for outcome in by_position.values()]
+    outcomes = [outcome for by_position in marking.outcomes.values() for outcome in by_position.values()]
     unjudged = {outcome.position for outcome in outcomes if judge_failed(outcome)}
-    attempts = [attempt for _, attempt in sorted(findings.attempts.items())]
-    failures = {plan.case_at(each.position).id: each.failure.kind for each in attempts if each.failure}
-    seconds = [attempt.seconds for attempt in attempts if attempt.answer and attempt.seconds is not None]
-    unasked, usage = plan.calls - len(attempts), Usage()
-    for spent in (findings.probes, *(outcome.usage for outcome in outcomes)):
-        usage.add(spent)
+    failed = table.filter(table["failure"].is_valid()).to_pylist()
+    failures = {row["row_id"]: row["failure"] for row in failed}
+    seconds = table["seconds"].filter(table["failure"].is_null()).drop_null().to_pylist()
+    unasked = plan.calls - len(table)
     return {
         "status": "incomplete" if unjudged or unasked else "completed",
         "cases": cases,
@@ -43,7 +41,7 @@ def evaluation_figures(
         "failures": dict(Counter(failures.values()).most_common()),
         "needs_attention": groups["fail"] + groups["flagged"],
         "metrics": {
-            check.name: _metric(plan, check, findings.outcomes[check.name], metric_runs.get(check.name))
+            check.name: _metric(plan, check, marking.outcomes[check.name], metric_runs.get(check.name))
             for check in plan.checks
         },
         "messages": MessageCounts(
@@ -52,32 +50,32 @@ def evaluation_figures(
         "repeat": plan.repeat,
         "flaky": len(table["row_id"].filter(table["flaky"]).unique()),
         "pass_every_time": groups["pass"] / cases,
-        "answers": sum(attempt.answer is not None for attempt in attempts),
+        "answers": len(table) - len(failed),
         "unjudged": len(unjudged),
         "unasked": unasked,
         "max_attention": plan.options.max_attention,
         "max_failed": plan.options.max_failed,
         "served_models": sorted({outcome.served_model for outcome in outcomes if outcome.served_model}),
-        "usage": asdict(usage),
+        "usage": asdict(marking.usage),
         "median_latency_ms": median(seconds) * 1000 if seconds else None,
-        "failure_example": next((attempt.failure.message for attempt in attempts if attempt.failure), None),
-        "warnings": list(_warnings(plan, findings)),
+        "failure_example": failed[0]["error"] if failed else None,
+        "warnings": list(_warnings(plan, marking, failed)),
     }
 
 
-def _warnings(plan: Plan, findings: Findings) -> Iterator[str]:
-    attempts = findings.attempts.values()
-    if cut_off := sum(attempt.failure == CUT_OFF for attempt in attempts):
+def _warnings(plan: Plan, marking: Marking, failed: list[dict[str, Any]]) -> Iterator[str]:
+    if cut_off := sum(row["failure"] == CUT_OFF.kind for row in failed):
         yield f"An interruption cut off {counted(cut_off, 'call')}. These count as Fail, as they were not repeated."
-    unchecked = sum(bool(each.answer and each.answer.tool_calls and not each.answer.tools) for each in attempts)
-    if unchecked and "tool_accuracy" in findings.outcomes:
+    answers = (attempt.answer for attempt in plan.attempts.values())
+    unchecked = sum(bool(answer and answer.tool_calls and not answer.tools) for answer in answers)
+    if unchecked and "tool_accuracy" in marking.outcomes:
         yield (
             f"The tool calls of {counted(unchecked, 'answer')} have no definitions to be checked against. "
             "Return `tools` from the agent, or give --agent-tools."
         )
-    for name, outcomes in findings.outcomes.items():
-        if failed := [outcome for outcome in outcomes.values() if judge_failed(outcome)]:
-            yield f"{name}: the judge failed on {counted(len(failed), 'answer')}, for example: {failed[0].reason}"
+    for name, outcomes in marking.outcomes.items():
+        if reasons := [outcome.reason for outcome in outcomes.values() if judge_failed(outcome)]:
+            yield f"{name}: the judge failed on {counted(len(reasons), 'answer')}, for example: {reasons[0]}"
 
 
 def _metric(plan: Plan, check: Check, outcomes: Mapping[int, Outcome], run_id: str | None) -> MetricFigures:

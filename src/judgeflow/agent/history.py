@@ -1,24 +1,20 @@
 """Take answers from an earlier evaluation: to resume it, or to judge them again."""
 
-import logging
 from datetime import UTC, datetime
 
-from judgeflow.agent.attempt import Attempt
 from judgeflow.agent.cases import Case, read_cases
-from judgeflow.agent.journal import read_journal
+from judgeflow.agent.journal import Paid, read_journal
+from judgeflow.agent.spool import Attempts
 from judgeflow.agent.summary import KIND
 from judgeflow.errors import InputError
 from judgeflow.runs.index import entries
 from judgeflow.runs.lookup import find_run, load_manifest, load_summary
 from judgeflow.runs.plan import RESUMES_WITHIN
 from judgeflow.runs.record import Manifest
-from judgeflow.runs.wording import counted
 from judgeflow.store import Store
 
 CASES = "cases.json.gz"
 ANSWERS = "answers"
-
-log = logging.getLogger(__name__)
 
 
 def interrupted_twin(store: Store, identity: str) -> str | None:
@@ -32,23 +28,14 @@ def interrupted_twin(store: Store, identity: str) -> str | None:
     return None
 
 
-def resumed_attempts(store: Store, run_id: str, retries: int) -> dict[int, Attempt]:
-    """What need not be asked again. A failed or cut-off call is repeated only where retries are allowed."""
-    found = stored_attempts(store, run_id)
-    kept = {position: attempt for position, attempt in found.items() if attempt.answer or attempt.calls > retries}
-    if kept:
-        log.info("Resuming %s, with its %s. --fresh would start again.", run_id, counted(len(kept), "call"))
-    return kept
-
-
-def stored_attempts(store: Store, run_id: str) -> dict[int, Attempt]:
+def stored_calls(store: Store, run_id: str) -> tuple[Attempts, list[Paid]]:
     # An evaluation's first write holds all that it took from its parent.
     while not store.names(f"runs/{run_id}/{ANSWERS}") and (parent := load_manifest(store, run_id).parent):
         run_id = parent
     return read_journal(store, f"runs/{run_id}/{ANSWERS}")
 
 
-def stored_evaluation(store: Store, name: str) -> tuple[Manifest, list[Case], dict[int, Attempt]]:
+def stored_evaluation(store: Store, name: str) -> tuple[Manifest, list[Case], Attempts]:
     """`latest` is the latest evaluation, whatever other runs came after it."""
     latest = _evaluations(store)[:1] if name == "latest" else []
     manifest = load_manifest(store, latest[0] if latest else find_run(store, name))
@@ -57,7 +44,7 @@ def stored_evaluation(store: Store, name: str) -> tuple[Manifest, list[Case], di
         raise InputError(f"Run {run_id} is not an agent evaluation. `judgeflow agent list` shows those.")
     if load_summary(store, run_id).status == "running":
         raise InputError(f"The evaluation {run_id} is in progress. Wait for it to end.")
-    if not (attempts := stored_attempts(store, run_id)) or not store.exists(f"runs/{run_id}/{CASES}"):
+    if not (attempts := stored_calls(store, run_id)[0]) or not store.exists(f"runs/{run_id}/{CASES}"):
         raise InputError(f"The evaluation {run_id} has no answers. `judgeflow agent list` shows the others.")
     return manifest, read_cases(store, f"runs/{run_id}/{CASES}"), attempts
 

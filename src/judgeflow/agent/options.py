@@ -118,6 +118,8 @@ class AgentOptions(JudgeOptions, AgentTarget):
     """The share of cases that may need attention, such as 0.05 or 5%."""
     max_failed: Share = 0.01
     """The share of answers that the judge may fail on, such as 0.05 or 5%."""
+    max_cost: float | None = Field(default=None, gt=0)
+    """Stop, resumably, once the judge has cost this many US dollars."""
     fresh: bool = False
     """Call the agent afresh even if an interrupted evaluation could resume."""
 

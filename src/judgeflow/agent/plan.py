@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,9 @@ from judgeflow.agent.attempt import Agent, Attempt
 from judgeflow.agent.case_file import read_case_file
 from judgeflow.agent.cases import Case, selected_cases, stored_cases
 from judgeflow.agent.checks import Check
+from judgeflow.agent.journal import Paid
 from judgeflow.agent.options import AgentOptions, AgentTarget
+from judgeflow.agent.spool import Attempts
 from judgeflow.errors import InputError
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.logs.messages import tool_definitions
@@ -18,6 +20,7 @@ from judgeflow.metrics.scorer_source import scorer_hash
 from judgeflow.read.cells import load_json
 from judgeflow.read.source import Dataset
 from judgeflow.store import Store
+from judgeflow.validate.snapshot import ROW_GROUP_BYTES, ROW_GROUP_ROWS
 
 MAX_CALLS = 200_000
 # These change how fast the answers come, not which agent gives them.
@@ -36,12 +39,13 @@ class Plan:
         self.options, self.checks, self.cases = options, checks, cases
         self.source, self.agent, self.repeat = source, agent, repeat
         self.tools = _read_tools(options.agent_tools) if options.agent_tools else []
-        # The evaluation that this one resumes or judges again, and the attempts taken from it.
+        # The evaluation that this one resumes or judges again, and what is taken from it.
         self.parent: str | None = None
-        self.earlier: dict[int, Attempt] = {}
+        self.attempts, self.taken, self.paid = Attempts(), set[int](), list[Paid]()
         self.calls = len(cases) * repeat
         if self.calls > MAX_CALLS:
             raise InputError(f"{self.calls:,} calls are over the limit of {MAX_CALLS:,}. Lower --repeat or --limit.")
+        self.identity = self._identity()
 
     def case_at(self, position: int) -> Case:
         return self.cases[position % len(self.cases)]
@@ -49,9 +53,18 @@ class Plan:
     def attempt_at(self, position: int) -> int:
         return position // len(self.cases) + 1
 
-    def in_order(self, positions: Iterable[int]) -> list[int]:
-        """In the cases' order, with each case's attempts together."""
-        return sorted(positions, key=lambda position: (position % len(self.cases), position))
+    def is_final(self, attempt: Attempt) -> bool:
+        """Whether the agent has answered, or has had every call that it may have."""
+        return bool(attempt.answer) or attempt.calls > self.options.agent_retries
+
+    def batches(self, wanted: Container[int]) -> Iterator[list[int]]:
+        """Positions in the cases' order, a few megabytes of answers at a time, with each case's attempts together."""
+        cases = range(len(self.cases))
+        step = min(ROW_GROUP_BYTES * len(cases) // (self.attempts.size + 1), ROW_GROUP_ROWS // self.repeat) or 1
+        for start in cases[::step]:
+            positions = (at for case in cases[start : start + step] for at in range(case, self.calls, len(cases)))
+            if batch := [position for position in positions if position in wanted]:
+                yield batch
 
     @property
     def model_specs(self) -> list[JudgeSpec]:
@@ -62,8 +75,7 @@ class Plan:
     def model(self) -> str | None:
         return " + ".join(dict.fromkeys(voter.model for spec in self.model_specs for voter in spec.voters)) or None
 
-    @property
-    def identity(self) -> str:
+    def _identity(self) -> str:
         """A hash of the questions and of who answers them, down to a function's code."""
         options = self.options
         target = options.model_dump(include=AgentTarget.model_fields.keys() - PACE)

@@ -4,13 +4,15 @@ from collections import Counter
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from judgeflow.agent.attempt import Attempt
-from judgeflow.agent.calling import Findings
 from judgeflow.agent.checks import Check, shown
 from judgeflow.agent.fields import calls_json
+from judgeflow.agent.marking import Marking
 from judgeflow.agent.plan import Plan
 from judgeflow.agent.scorers import message_failures
+from judgeflow.agent.spool import drafted
 from judgeflow.errors import InputError
 from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.logs.payloads import to_json
@@ -54,14 +56,17 @@ def check_names(checks: list[Check]) -> None:
             raise InputError(f"The results already have a column {check.name!r}. Give that metric another `name`.")
 
 
-def results_table(plan: Plan, findings: Findings) -> pa.Table:
-    rows = [_row(plan, findings, findings.attempts[position]) for position in plan.in_order(findings.attempts)]
-    seen = {(row["row_id"], row["ok"]) for row in rows}
-    for row in rows:
-        row["flaky"] = (row["row_id"], True) in seen and (row["row_id"], False) in seen
+def write_results(store: Store, key: str, plan: Plan, marking: Marking) -> None:
     values = {check.name: check.spec.metric.scale.arrow_type for check in plan.checks}
     notes = {f"{check.name}_{note}": TEXT for check in plan.checks for note in NOTES}
-    return pa.Table.from_pylist(rows, pa.schema(BEFORE_METRICS | values | notes | AFTER_METRICS))
+    schema = pa.schema(BEFORE_METRICS | values | notes | AFTER_METRICS)
+    with drafted(store, key) as draft, pq.ParquetWriter(draft, schema, compression="zstd") as writer:
+        for positions in plan.batches(plan.attempts):
+            rows = [_row(plan, marking, plan.attempts[position]) for position in positions]
+            seen = {(row["row_id"], row["ok"]) for row in rows}
+            for row in rows:
+                row["flaky"] = (row["row_id"], True) in seen and (row["row_id"], False) in seen
+            writer.write_table(pa.Table.from_pylist(rows, schema))
 
 
 def case_results(table: pa.Table) -> dict[str, str]:
@@ -98,7 +103,7 @@ def _reason(check: Check, outcome: Outcome) -> str:
     return f"{check.name} is {shown(outcome.value)}, and must be {check.rule}. {outcome.explanation or ''}".strip()
 
 
-def _row(plan: Plan, findings: Findings, attempt: Attempt) -> dict[str, Any]:
+def _row(plan: Plan, marking: Marking, attempt: Attempt) -> dict[str, Any]:
     case = plan.case_at(attempt.position)
     row: dict[str, Any] = {
         "row_id": case.id,
@@ -117,7 +122,7 @@ def _row(plan: Plan, findings: Findings, attempt: Attempt) -> dict[str, Any]:
 
     flags, unjudged = {}, False
     for check in plan.checks:
-        outcome = findings.outcomes[check.name][attempt.position]
+        outcome = marking.outcomes[check.name][attempt.position]
         row[check.name] = outcome.value
         row[f"{check.name}_status"] = outcome.status.value
         row[f"{check.name}_explanation"] = outcome.explanation if outcome.status is Status.OK else outcome.reason

@@ -4,6 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from judgeflow.agent.checks import shown
 from judgeflow.agent.summary import AgentSummary
@@ -18,7 +19,8 @@ TABS = (
 )
 
 
-def agent_page(summary: AgentSummary, results: pa.Table) -> bytes:
+def agent_page(summary: AgentSummary, file: pq.ParquetFile) -> bytes:
+    results = file.read(["row_id", "input", "result", "ok", "flags", "flaky"])
     repeated = summary.repeat > 1
     outcomes = zip(results["result"].to_pylist(), results["ok"].to_pylist(), strict=True)
     tabs = [1 if result == "fail" else {False: 0, None: 2, True: 3}[ok] for result, ok in outcomes]
@@ -40,14 +42,15 @@ def agent_page(summary: AgentSummary, results: pa.Table) -> bytes:
         Column("row_id", "Id"),
         Column("seconds", "Seconds", "number"),
     ]
-    numbers = pc.add(results["row_id"].combine_chunks().dictionary_encode().indices, 1)
-    numbered = results.append_column("number", numbers)
-    batches = (_with_words(batch, list(summary.metrics)) for batch in numbered.to_batches(1000))
+    cases = pc.unique(results["row_id"])
+    groups = (file.read_row_group(index, use_threads=False) for index in range(file.num_row_groups))
+    numbered = (group.append_column("number", pc.add(pc.index_in(group["row_id"], cases), 1)) for group in groups)
+    batches = (_with_words(group, list(summary.metrics)) for group in numbered)
     rows = row_table(batches, tabs, TABS, columns, details)
     return render("agent.html", summary=summary, rows=rows, flaky=_flaky(results))
 
 
-def _with_words(batch: pa.RecordBatch, metrics: list[str]) -> pa.RecordBatch:
+def _with_words(batch: pa.Table, metrics: list[str]) -> pa.Table:
     rows = batch.drop_columns(["messages", "documents"]).to_pylist()
     why = [_why(row) for row in rows]
     verdicts = ["\n".join(_verdict(row, name) for name in metrics) if row["result"] == "pass" else None for row in rows]

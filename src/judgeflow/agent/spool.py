@@ -1,0 +1,67 @@
+"""Keep an evaluation's answers on disk, since together they can be far larger than memory."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from judgeflow.agent.attempt import Attempt
+from judgeflow.read.cells import load_json
+from judgeflow.read.stored import scratch_space
+from judgeflow.store import Store
+
+
+class Attempts(Mapping[int, Attempt]):
+    """The latest attempt at each position. One with neither answer nor failure takes the position back."""
+
+    def __init__(self) -> None:
+        with scratch_space():
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._offsets: dict[int, int] = {}
+
+    def add(self, attempt: Attempt) -> None:
+        if not (attempt.answer or attempt.failure):
+            self._offsets.pop(attempt.position, None)
+            return
+        with scratch_space():
+            self._offsets[attempt.position] = self.size
+            self._file.write(json_line(attempt))
+            self._file.flush()
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self._file.seek(0, os.SEEK_END)
+
+    def line(self, position: int) -> bytes:
+        self._file.seek(self._offsets[position])
+        return self._file.readline()
+
+    def __getitem__(self, position: int) -> Attempt:
+        return Attempt.model_validate(load_json(self.line(position).decode()))
+
+    def __contains__(self, position: object) -> bool:
+        return position in self._offsets
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._offsets)
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+
+def json_line(entry: BaseModel) -> bytes:
+    return entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
+
+
+@contextmanager
+def drafted(store: Store, key: str) -> Iterator[Path]:
+    """A local file to fill, which then goes to the store in one write."""
+    with scratch_space(), tempfile.TemporaryDirectory() as folder:
+        yield (draft := Path(folder, "draft"))
+        store.write(key, draft)
