@@ -138,7 +138,8 @@ def test_the_budget_holds(project, endpoint, store, judges):
     assert len(endpoint.calls) <= 200 * judges
 
 
-def test_an_interrupted_search_resumes_without_paying_again(cli, project, endpoint):
+@pytest.mark.parametrize("model", ["mock-v1", "mock-v2"])
+def test_an_interrupted_search_pays_again_only_for_a_changed_model(cli, project, endpoint, model):
     honest = endpoint.reply
     out_of_credit = error(429, "You exceeded your current quota.", "insufficient_quota")
     endpoint.reply = lambda call: out_of_credit if call.system == TASK else honest(call)
@@ -146,10 +147,12 @@ def test_an_interrupted_search_resumes_without_paying_again(cli, project, endpoi
     assert stopped.code == 2
     paid = {call.text for call in endpoint.calls if call.system != TASK}
 
-    endpoint.reply, endpoint.calls = honest, []
+    endpoint.reply, endpoint.calls, endpoint.model = honest, [], model
     summary = cli(*TUNE, "--json").json
-    assert (summary["run_id"], summary["resumed"], summary["recommended"]) == (stopped.json["run_id"], len(paid), True)
-    assert not paid & {call.text for call in endpoint.calls}
+    kept = paid if model == "mock-v1" else set()
+    assert (summary["run_id"], summary["resumed"], summary["recommended"]) == (stopped.json["run_id"], len(kept), True)
+    # The first call asks which model answers.
+    assert paid - {call.text for call in endpoint.calls[1:]} == kept
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The calls of a search: counted against its budget, and kept with the run so that it can resume."""
 
 import hashlib
+import logging
 from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Sequence
 from contextlib import aclosing
@@ -13,6 +14,7 @@ from judgeflow.endpoint.chat import Chat
 from judgeflow.endpoint.dialect import Messages
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import Outcome, Usage
+from judgeflow.judge.served import same_model
 from judgeflow.judge.spec import JudgeSpec, Voter
 from judgeflow.runs.run import Run
 from judgeflow.tune.parts import Case
@@ -24,6 +26,8 @@ PROPOSAL = -1
 PROPOSAL_TIMEOUT = 300.0
 
 _OUTCOMES = TypeAdapter(list[Outcome])
+
+log = logging.getLogger(__name__)
 
 
 def with_prompt(spec: JudgeSpec, prompt: str, **changes: object) -> JudgeSpec:
@@ -50,7 +54,20 @@ class Trials:
         self._steps = 0
         self._earlier: defaultdict[str, list[Outcome]] = defaultdict(list)
         for name in run.store.names(run.key(STEPS)):
-            self._earlier[name.partition(".")[0]] += _OUTCOMES.validate_json(run.store.read(run.key(f"{STEPS}/{name}")))
+            for outcome in _OUTCOMES.validate_json(run.store.read(run.key(f"{STEPS}/{name}"))):
+                self._earlier[name.partition(".")[0]].append(outcome)
+                self._pay(outcome)
+
+    def forget_other_models(self, case: Case) -> None:
+        """Before resuming, ask which model answers now. An edit must not get the credit for a new model."""
+        if not self._earlier:
+            return
+        judge = build_judge(self._spec, self._run.store, self._allowance)
+        probes = self._ask("probe", judge.judge([case.row]))
+        kept = {name: [each for each in said if same_model(each, probes)] for name, said in self._earlier.items()}
+        if sum(map(len, kept.values())) < sum(map(len, self._earlier.values())):
+            log.info("The model now answers as %s, so its earlier verdicts are not used.", probes[0].served_model)
+        self._earlier.update(kept)
 
     def judge(self, prompt: str, cases: Sequence[Case]) -> list[Outcome]:
         """The ordinary judge's outcomes, in the order of the cases."""
@@ -76,16 +93,23 @@ class Trials:
     def _step(self, question: object, ask: Callable[[set[int]], AsyncGenerator[Outcome, None]]) -> dict[int, Outcome]:
         self._steps += 1
         name = f"{self._steps:04d}-{hashlib.sha256(repr(question).encode()).hexdigest()[:16]}"
-        earlier, fresh = self._earlier.pop(name, []), list[Outcome]()
-        for outcome in earlier:
-            self._charge(outcome)
+        earlier = self._earlier.pop(name, [])
         self._run.resumed += len(earlier)
+        outcomes = earlier + self._ask(name, ask({outcome.position for outcome in earlier}))
+        # Requests that were turned away are free; a reply that had to be asked for again is not.
+        calls = sum(max(len(outcome.replies), len(outcome.votes), 1) for outcome in outcomes)
+        self.calls_left -= calls
+        self._advance(calls)
+        return {outcome.position: outcome for outcome in outcomes}
+
+    def _ask(self, name: str, outcomes: AsyncGenerator[Outcome, None]) -> list[Outcome]:
+        fresh: list[Outcome] = []
 
         async def gather() -> None:
-            async with aclosing(ask({outcome.position for outcome in earlier})) as outcomes:
+            async with aclosing(outcomes):
                 async for outcome in outcomes:
                     fresh.append(outcome)
-                    self._charge(outcome)
+                    self._pay(outcome)
 
         try:
             loop.run(gather())
@@ -93,12 +117,8 @@ class Trials:
             if fresh:
                 key = self._run.key(f"{STEPS}/{name}.{self._run.lease.number}.json")
                 self._run.store.write(key, _OUTCOMES.dump_json(fresh))
-        return {outcome.position: outcome for outcome in (*earlier, *fresh)}
+        return fresh
 
-    def _charge(self, outcome: Outcome) -> None:
-        # Requests that were turned away are free; a reply that had to be asked for again is not.
-        calls = max(len(outcome.replies), len(outcome.votes), 1)
-        self.calls_left -= calls
+    def _pay(self, outcome: Outcome) -> None:
         self.usage.add(outcome.usage)
         self._allowance.settle(outcome.position, outcome.usage.cost)
-        self._advance(calls)

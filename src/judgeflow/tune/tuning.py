@@ -67,6 +67,7 @@ def search_prompts(run: Run, plan: Plan) -> Found:
             run, plan.spec, plan.proposer, plan.search_calls, Allowance(options.max_cost, row_cost), advance
         )
         try:
+            trials.forget_other_models(plan.parts.train[0])
             search = Search(metric, plan.parts.train, plan.parts.validation, trials)
             search_log = search.run()
         except BaseException:
