@@ -11,7 +11,7 @@ from judgeflow.metrics.load import load_metric
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.saved import save_metric
 from judgeflow.options import JudgeOptions
-from judgeflow.rows import Row
+from judgeflow.rows import Row, content_hash
 
 CHECKS = """
 import os, time
@@ -110,6 +110,15 @@ def test_each_input_of_a_composite_sees_its_own_fields(write, store, endpoint):
     assert outcome.served_model
     [call] = endpoint.calls
     assert "PASSAGE" in call.text and "HIDE!" not in call.text
+
+
+def test_a_composite_is_not_scored_on_the_rows_that_an_input_was_tuned_on(write, cli, endpoint):
+    tuned_on = content_hash({"input": "known"})
+    write("judged.yaml", f"output: boolean\nshape: input\nprompt: True if on topic.\ntuned_on: ['{tuned_on}']")
+    write("sum.yaml", "output: count\nscorer: checks:add\ninputs: [size, judged]")
+    write("rows.csv", "input,output,label\nknown,a,1\nknown,b,1\nnew,c,1\n")
+    run = cli("test", "sum.yaml", "rows.csv", "--model", "m", "--json").json
+    assert (run["tuned_rows"], run["score"]["rows"]) == (2, 1)
 
 
 def test_a_failed_input_is_no_verdict_and_outranks_one_that_does_not_apply(write, store):

@@ -58,6 +58,12 @@ def test_exact_match(output, reference, same):
     assert exact_match(output, reference) is same
 
 
+@pytest.mark.parametrize("marks", ["\u0301\u0323", "\u0301\uff9e"])
+def test_a_pile_of_accents_is_not_sorted(marks):
+    assert exact_match(f"a{marks * 2}", f"a{marks[::-1] * 2}")
+    assert not exact_match(f"a{marks * 100}", f"a{marks[::-1] * 100}")
+
+
 def test_token_overlap():
     assert token_overlap("Marie Curie", "Pierre Curie") == 0.5
     assert token_overlap("yes yes yes", "yes") == 0.5

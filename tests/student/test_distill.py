@@ -75,12 +75,14 @@ def test_a_student_is_trained_registered_and_bound_to_its_rubric(cli, endpoint, 
     assert (seen["tuned_rows"], seen["score"]["rows"]) == (80, 3)
 
     # A student is one judge among others, even in a cascade, and has no say on the labels that it learned.
-    write("doubtful.csv", ({**row, "label": "food"} for row in [*requests(10), *requests(10, start=1000)]))
+    rows = [*requests(5), *requests(5, start=1000), *requests(10, start=2000)]
+    write("doubtful.csv", ({**row, "label": "food"} for row in rows))
     endpoint.reply = knowing
-    cli("test", "topic.yaml", "doubtful.csv", "--model", "big", "--cascade", "topic", "--audit", 1)
+    cascade = cli("test", "topic.yaml", "doubtful.csv", "--json", "--model", "big", "--cascade", "topic", "--audit", 1)
+    assert (cascade.json["tuned_rows"], cascade.json["score"]["rows"]) == (5 + 5, 10)
     doubted = cli("runs", "suspects", "--json").json
     assert doubted["judges"] == ["student:topic"]
-    assert doubted["suspects"] and all(int(row["row_id"]) > 10 for row in doubted["suspects"])
+    assert doubted["suspects"] and all(int(row["row_id"]) > 5 for row in doubted["suspects"])
 
     Path("topic.yaml").write_text(METRIC.replace("about?", "really about?"))
     refused = cli(*judge, "student:topic")
@@ -90,6 +92,16 @@ def test_a_student_is_trained_registered_and_bound_to_its_rubric(cli, endpoint, 
     Path("topic.yaml").write_text(METRIC)
     assert "Use topic@1, which learned it" in cli(*judge, "student:topic").err
     assert cli("register", "topic", "--run", trained["run_id"], "--json").json["version"] == 3
+
+
+def test_a_row_too_long_for_a_student_is_not_trained_on_and_counts_as_wrong_in_its_test(cli):
+    long = {"input": "soup " * 40_001, "label": "food"}
+    write("train.csv", [{**long, "input": "bread " * 40_001}, *requests(80)])
+    write("test.csv", [long, *requests(60, start=1000)])
+    run = cli(*DISTILL, *SETS, "--json").json
+    card, results = run["details"]["student"], pd.read_parquet(run["results"])
+    assert (card["train"]["rows"], run["failures"], results["status"][0]) == (80, {"too_long": 1}, "too_long")
+    assert card["contenders"][0]["score"]["rows"] == 61 and card["contenders"][0]["score"]["value"] < 1
 
 
 def test_a_student_of_noise_is_refused(cli):

@@ -10,6 +10,7 @@ from functools import cache
 
 import numpy as np
 
+from judgeflow.accents import composed, decomposed
 from judgeflow.errors import InputError
 from judgeflow.judge.local_conversion import MODEL, REVISION, converted_model
 from judgeflow.judge.protocol import Outcome, Status
@@ -149,7 +150,7 @@ class _Model:
             return text
         return "".join(
             letter if letter in self._letters else unicodedata.normalize("NFD", letter)[0]
-            for letter in unicodedata.normalize("NFKC", text)
+            for letter in composed(decomposed(text))
         )
 
 

@@ -6,6 +6,8 @@ import unicodedata
 from collections import Counter
 from typing import Any
 
+from judgeflow.accents import composed, decomposed
+
 ARTICLES = {"a", "an", "the"}
 # Chinese and Japanese put no spaces between words, so each of their characters counts as one.
 _UNSPACED = re.compile(r"([\u3040-\u30ff\u3400-\u9fff])")
@@ -49,7 +51,7 @@ def _answers(reference: str) -> list[str]:
 
 
 def _words(text: str) -> list[str]:
-    text = _DROPPED.sub("", unicodedata.normalize("NFKC", text).casefold())
+    text = _DROPPED.sub("", composed(decomposed(text)).casefold())
     kept = {match.start() for match in _KEPT.finditer(text)}
     spaced = "".join(
         " " if unicodedata.category(character)[0] == "P" and index not in kept else character

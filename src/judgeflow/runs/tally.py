@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def tally(run: Run) -> RunSummary:
-    learnt = learnt_rows(run.store, run.spec)
+    learnt = learnt_rows(run.store, run.manifest)
     table = read_results(run.store, run.id, _SCORED + _DESCRIBED + (["content_hash"] if len(learnt) else []))
     statuses = Counter({count["values"]: count["counts"] for count in pc.value_counts(table["status"]).to_pylist()})
     judged, not_applicable = statuses.pop(Status.OK, 0), statuses.pop(Status.NOT_APPLICABLE, 0)

@@ -52,6 +52,8 @@ class Card(BaseModel):
     model_digest: str
     rows_digest: str
     """Names the stored list of the training rows' content hashes."""
+    test_rows_digest: str | None = None
+    """The same for the test rows, which set a cascade's threshold."""
     train: Origin
     test: Origin
     teacher: str | None

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from judgeflow.judge.protocol import Outcome
@@ -17,7 +18,7 @@ from judgeflow.score.agreement import encode, group_codes, present
 from judgeflow.student import exam
 from judgeflow.student.card import Card, Contender
 from judgeflow.student.encoder import Encoder
-from judgeflow.student.judge import as_outcomes
+from judgeflow.student.judge import as_outcomes, too_long
 from judgeflow.student.model import Predictions
 from judgeflow.student.promise import Evidence, agree
 from judgeflow.student.registry import keep_file, keep_trained
@@ -40,13 +41,17 @@ class Student:
         log.info("Training on %s.", counted(len(views), "row"))
         self.trained = train(scale, views, sets.train)
         trained_at = time.perf_counter()
-        parts = self._read(sets.test, "Judging the test rows", self.trained.model.predict)
+        # A test row that is too long fails, as it would in any run.
+        self._too_long = sets.too_long(sets.test)
+        self._answered = sets.test.filter(~self._too_long)
+        parts = self._read(self._answered, "Judging the test rows", self.trained.model.predict)
         self.predictions = Predictions.concatenate(parts)
         self.training_seconds = trained_at - started
-        self.rows_per_second = len(sets.test) / (time.perf_counter() - trained_at)
+        self.rows_per_second = len(self._answered) / (time.perf_counter() - trained_at)
 
     def outcomes(self) -> list[Outcome]:
-        return as_outcomes(self.sets.metric.scale, range(len(self.sets.test)), self.predictions)
+        answers = as_outcomes(self.sets.metric.scale, np.flatnonzero(~self._too_long).tolist(), self.predictions)
+        return [*answers, *map(too_long, np.flatnonzero(self._too_long).tolist())]
 
     def keep(
         self, run: Run, summary: RunSummary, name: str, encoder_name: str, taught: RunSummary | None
@@ -54,21 +59,21 @@ class Student:
         """Store the student, and add its card to the summary of the run that scored it on the test rows."""
         sets, scale, scorecard = self.sets, self.sets.metric.scale, summary.scorecard
         assert scorecard
-        test, confidence = sets.test, self.predictions.confidence
+        test, confidence = self._answered, self.predictions.confidence
         values = pa.chunked_array([pa.array(self.predictions.values, scale.arrow_type)])
         agreed = agree(scale, encode(scale, test["label"]), encode(scale, values))
         bands = exam.reliability(confidence, agreed)
         student = Contender(
             role="Student",
             name=name,
-            score=scorecard.score,
+            score=scorecard.ranked,
             auc=exam.auc(scale, test["label"], self.predictions.scores),
             calibration_error=exam.calibration_error(bands),
             rows_per_second=self.rows_per_second,
         )
         teachers, with_teacher = [], agreed
         if taught:
-            teachers = [exam.teacher_contender(scale, test, taught, is_reference=sets.test_origin.model_labelled > 0)]
+            teachers = [exam.teacher_contender(scale, sets.test, taught, sets.test_origin.model_labelled > 0)]
             with_teacher = agree(scale, encode(scale, test["teacher"]), encode(scale, values))
             with_teacher |= ~present(test["teacher"])
         groups = group_codes(test["group"], len(test))
@@ -82,7 +87,8 @@ class Student:
             encoder=encoder_name,
             encoder_digest=keep_file(run.store, self.encoder.package),
             model_digest=keep_file(run.store, self.trained.model.to_bytes()),
-            rows_digest=keep_file(run.store, "\n".join(sets.train["content_hash"].to_pylist()).encode()),
+            rows_digest=keep_file(run.store, _hashes(sets.train)),
+            test_rows_digest=keep_file(run.store, _hashes(test)),
             train=sets.train_origin,
             test=sets.test_origin,
             teacher=taught.model if taught else None,
@@ -108,3 +114,7 @@ class Student:
                 return result
 
             return list(in_batches(work, list(self.sets.fields(table))))
+
+
+def _hashes(rows: pa.Table) -> bytes:
+    return "\n".join(rows["content_hash"].to_pylist()).encode()

@@ -72,7 +72,7 @@ def baseline_contender(scale: Scale, card: Scorecard) -> Contender:
 
 def refusal(scale: Scale, card: Scorecard, labels: pa.ChunkedArray, values: pa.ChunkedArray) -> str | None:
     """Why the test rows do not show that the student learned anything; None if they do."""
-    score, remedy = card.score, "Train it on more or cleaner labels, and test it on more rows."
+    score, remedy = card.ranked, "Train it on more or cleaner labels, and test it on more rows."
     if score.low is None or score.high is None or card.baseline is None:
         return f"It has no score on the test rows. {score.reason or remedy}"
     bar, guess = card.baseline, f"always answering {card.baseline_guess}"

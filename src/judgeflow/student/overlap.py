@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from judgeflow.accents import decomposed
 from judgeflow.student.encoder import Floats, unit
 
 WORD = re.compile(r"\w+")
@@ -32,9 +33,7 @@ class Text:
     def written(self) -> list[str]:
         plain = self.raw
         if not plain.isascii():
-            # Letter by letter, since normalising a long run of accents takes quadratic time.
-            parts = (part for letter in plain for part in unicodedata.normalize("NFKD", letter))
-            plain = "".join(part for part in parts if not unicodedata.combining(part))
+            plain = "".join(part for part in decomposed(plain) if not unicodedata.combining(part))
         return WORD.findall(plain)
 
     @cached_property

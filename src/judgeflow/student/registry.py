@@ -4,6 +4,7 @@ import hashlib
 from urllib.parse import unquote
 
 from judgeflow.errors import InputError, did_you_mean
+from judgeflow.judge.spec import STUDENT, JudgeSpec
 from judgeflow.metrics.metric import Metric
 from judgeflow.store import Store, key_part, version_key
 from judgeflow.student.card import Card
@@ -85,6 +86,16 @@ def card_for(reference: str, metric: Metric, store: Store) -> Card:
 def pinned(reference: str, metric: Metric, store: Store) -> str:
     """The student as NAME@VERSION, which stays the same student when another is registered."""
     return card_for(reference, metric, store).reference
+
+
+def rows_seen(store: Store, spec: JudgeSpec) -> set[str]:
+    """The content hashes of the rows that trained a judge's students, or set its cascade's threshold."""
+    names = {voter.model.removeprefix(STUDENT) for voter in spec.voters if voter.model.startswith(STUDENT)}
+    # The run that trains a student names it with no version, and holds none of its training rows.
+    digests: set[str | None] = {load_card(store, name).rows_digest for name in names if "@" in name}
+    if spec.cascade and (card := load_card(store, spec.cascade.student)).evidence.threshold(spec.cascade.agreement):
+        digests |= {card.rows_digest, card.test_rows_digest}
+    return {row for digest in digests if digest for row in read_file(store, digest).decode().split()}
 
 
 def model_card_key(card: Card) -> str:

@@ -12,7 +12,7 @@ from judgeflow.metrics.metric import Metric
 from judgeflow.read.stored import store_tables
 from judgeflow.rows import Fields, content_hash
 from judgeflow.runs.wording import counted
-from judgeflow.score.agreement import encode, label_names, present
+from judgeflow.score.agreement import Flags, encode, label_names, present
 from judgeflow.score.splits import split_rows
 from judgeflow.store import Store
 from judgeflow.student.card import Origin
@@ -48,6 +48,9 @@ class Sets:
             )
         tuned_on = pc.is_in(self.test["content_hash"], pa.array(metric.tuned_on, pa.string()))
         self.test = self._without(self.test, tuned_on, "test", "that the prompt was tuned on")
+        self.train = self._without(
+            self.train, self.too_long(self.train), "training", f"of over {MAX_ROW_CHARACTERS:,} characters"
+        )
         in_test = set(map(_spelling, self.fields(self.test)))
         repeated = [_spelling(fields) in in_test for fields in self.fields(self.train)]
         self.train = self._without(self.train, repeated, "training", "that the test set holds too")
@@ -57,6 +60,9 @@ class Sets:
     def fields(self, table: pa.Table) -> Iterator[Fields]:
         for batch in table.select(self.metric.fields).to_batches(ROW_GROUP_ROWS):
             yield from batch.to_pylist()
+
+    def too_long(self, table: pa.Table) -> Flags:
+        return np.array([characters(fields) > MAX_ROW_CHARACTERS for fields in self.fields(table)], dtype=bool)
 
     def settle(self, teacher: str | None) -> None:
         """Leave out the rows that will have no label, and refuse now what could never train or test a student."""
@@ -98,6 +104,8 @@ class Sets:
         self.train_origin.rows, self.test_origin.rows = len(self.train), len(self.test)
         if len(self.test) < ADVISED_TEST_ROWS:
             self._warn(f"With {counted(len(self.test), 'test row')}, the score is rough. Aim for {ADVISED_TEST_ROWS}.")
+        if long := int(self.too_long(self.test).sum()):
+            self._warn(f"{counted(long, 'test row')} of over {MAX_ROW_CHARACTERS:,} characters will count as wrong.")
         scale = self.metric.scale
         if not scale.is_numeric:
             names, coded = label_names(scale), encode(scale, self.train["label"])
@@ -127,9 +135,7 @@ class Sets:
                 f"{snapshot.source} has {snapshot.rows:,} rows, and a student takes up to {MOST_ROWS:,}. "
                 "Use --limit, or --sample for logs."
             )
-        table = snapshot.read(store, self._columns)
-        long = [characters(fields) > MAX_ROW_CHARACTERS for fields in self.fields(table)]
-        return self._without(table, long, snapshot.source, f"of over {MAX_ROW_CHARACTERS:,} characters")
+        return snapshot.read(store, self._columns)
 
     def _filled(self, table: pa.Table, verdicts: pa.ChunkedArray, origin: Origin, kind: str) -> pa.Table:
         labels = pc.coalesce(table["label"], verdicts.cast(table["label"].type))
@@ -149,8 +155,11 @@ class Sets:
                 f"{self.train_origin.source} leaves {counted(len(self.train), 'row')} to train on, and a student "
                 f"needs {FEWEST_TRAINING_ROWS} that are not in the test set. Add rows, or leave --test out."
             )
-        if not len(self.test):
-            raise InputError(f"{self.test_origin.source} leaves no rows to test on. Name other rows with --test.")
+        if self.too_long(self.test).all():
+            raise InputError(
+                f"{self.test_origin.source} leaves no rows to test on, of up to {MAX_ROW_CHARACTERS:,} characters. "
+                "Name other rows with --test."
+            )
         labels = self.train["label"]
         if not labels.null_count and len(np.unique(encode(self.metric.scale, labels), axis=0)) < 2:
             raise InputError(

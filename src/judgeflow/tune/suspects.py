@@ -148,7 +148,7 @@ def _votes(store: Store, run: Manifest, hashes: pa.ChunkedArray, reused_too: boo
     assert run.spec
     results = read_results(store, run.run_id, _VOTE_COLUMNS)
     # A judge that was tuned or trained on a row has been told its label.
-    fair = pc.invert(pc.is_in(results["content_hash"], learnt_rows(store, run.spec)))
+    fair = pc.invert(pc.is_in(results["content_hash"], learnt_rows(store, run)))
     seats = [voter.model for voter in run.spec.voters]
     alone = run.summary(status="completed").model or run.run_id
     for row in results.filter(pc.and_(fair, pc.is_in(results["content_hash"], hashes))).to_pylist():
