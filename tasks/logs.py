@@ -7,7 +7,8 @@ from prefect.runtime import flow_run
 from judgeflow.logs.importing import import_logs
 from judgeflow.logs.options import StreamOptions
 from judgeflow.logs.receipt import Receipt
-from judgeflow.logs.rows import CARRIED, Chosen
+from judgeflow.logs.rows import Chosen
+from judgeflow.logs.span import CARRIED
 from judgeflow.logs.stream import Stream
 from judgeflow.options import DatasetOptions
 from judgeflow.read.ingest import Staged, ingest

@@ -6,6 +6,9 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from judgeflow.errors import InputError
+from judgeflow.logs.importing import import_logs
+from judgeflow.logs.options import StreamOptions
 from tests.logs.samples import call, load, request, span, step, write_lines
 from tests.mock_endpoint import error, verdict
 
@@ -134,6 +137,8 @@ def test_an_exported_sheet_is_a_dataset_with_the_same_rows(cli, endpoint, store,
     logged = cli("logs", "test", metric, "--sample", 3, *MODEL, "--json").json
     hashes = [pq.read_table(run["results"], columns=["row_id", "content_hash"]) for run in (tested, logged)]
     assert hashes[0] == hashes[1]
+    with pytest.raises(InputError, match="Give it to `judgeflow test`"):
+        import_logs(store, ["sheet.csv"], StreamOptions())
     assert "may hold labels" in cli("logs", "export", metric, "--out", "sheet.csv").err
 
 

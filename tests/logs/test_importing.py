@@ -12,6 +12,7 @@ from judgeflow.logs import crew, json_stream
 from judgeflow.logs.importing import import_logs
 from judgeflow.logs.options import StreamOptions
 from judgeflow.logs.stream import Stream, list_streams
+from judgeflow.read import json_text
 from judgeflow.store import Store
 from tests.logs.samples import (
     assistant,
@@ -71,7 +72,7 @@ def test_workers_give_what_one_process_does(tmp_path, monkeypatch):
     )
     alone = imported(Store(tmp_path / "alone"), "log.jsonl")
     monkeypatch.setattr(crew, "WORTH_STARTING", 0)
-    monkeypatch.setattr(json_stream, "LINES_AT_ONCE", 1500)
+    monkeypatch.setattr(crew, "BATCH_CHARACTERS", 1500)
     assert imported(Store(tmp_path / "crew"), "log.jsonl") == alone
     assert (alone.traces, alone.problems[0].line) == (44, 31)
     assert rows(Store(tmp_path / "crew")) == rows(Store(tmp_path / "alone"))
@@ -121,8 +122,9 @@ def test_every_span_is_kept_or_skipped_with_its_line_and_reason(store):
 
 @pytest.mark.parametrize("indent", [None, 1])
 def test_a_document_longer_than_the_window_is_read_in_pieces(store, monkeypatch, indent):
-    monkeypatch.setattr(json_stream, "WINDOW", 2000)
-    monkeypatch.setattr(json_stream, "LONGEST_LINE", 3000)
+    monkeypatch.setattr(json_stream, "LONGEST_VALUE", 2000)
+    monkeypatch.setattr(json_text, "_PIECE", 50)
+    monkeypatch.setattr(json_stream, "_RUN_CHARACTERS", 3000)
     resource = {"attributes": [{"key": "service.name", "value": {"stringValue": "shop"}}]}
     document = {"resourceSpans": [{"resource": resource, "scopeSpans": [{"spans": CALLS}]}]}
     Path("log.json").write_text(json.dumps(document, indent=indent))

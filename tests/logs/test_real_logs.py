@@ -35,7 +35,8 @@ def test_each_file_is_judged_at_each_level_that_it_has(expected, tmp_path, endpo
     from judgeflow.judge.spec import judge_spec
     from judgeflow.logs.conclude import Conclusion
     from judgeflow.logs.options import LogsTestOptions
-    from judgeflow.logs.rows import CARRIED, choosing
+    from judgeflow.logs.rows import choosing
+    from judgeflow.logs.span import CARRIED
     from judgeflow.options import DatasetOptions
     from judgeflow.read.ingest import ingest
     from judgeflow.runs.pipeline import judge_snapshot

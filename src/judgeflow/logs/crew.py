@@ -1,17 +1,20 @@
-"""Read the lines of a long JSONL file on several cores, and hand back their spans in file order."""
+"""Read the pieces of a long log on several cores, and hand back their spans in file order."""
 
 import gc
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future
+from itertools import chain
 from typing import Any
 
+from judgeflow.errors import InputError
 from judgeflow.logs.formats.detect import FileReader
-from judgeflow.logs.json_stream import Lines, Numbered
+from judgeflow.logs.json_stream import Piece, parsed
 from judgeflow.logs.parquet import Packed, pack
 from judgeflow.logs.span import Skipped, Span
 
+BATCH_CHARACTERS = 2 * 2**20
 # Starting the workers takes about as long as reading this many characters.
 WORTH_STARTING = 24 * 2**20
 # One process writes what they read, and cannot keep up with more.
@@ -30,35 +33,43 @@ class Crew:
         self._pool: Executor | None = None
         self._characters = 0
 
-    def spans(self, records: Iterable[Numbered | Lines], reader: FileReader) -> Iterator[Found]:
-        waiting: deque[tuple[Lines, Future[list[Found] | None]]] = deque()
+    def spans(self, pieces: Iterable[Piece], reader: FileReader) -> Iterator[Found]:
+        waiting: deque[tuple[list[Piece], Future[list[Found] | None]]] = deque()
+        batch: list[Piece] = []
 
         def finished(leaving: int) -> Iterator[Found]:
             while len(waiting) > leaving:
-                lines, result = waiting.popleft()
+                sent, result = waiting.popleft()
                 found = result.result()
-                yield from _read(lines.values(), reader) if found is None else found
+                yield from _read(sent, reader) if found is None else found
 
+        size, fault = 0, None
         try:
-            for record in records:
-                if isinstance(record, Lines) and (pool := self._pool_for(record, reader)):
-                    waiting.append((record, pool.submit(_read_apart, record)))
+            for piece in pieces:
+                batch.append(piece)
+                size += len(piece[1]) if isinstance(piece[1], str) else 0
+                if size < BATCH_CHARACTERS:
+                    continue
+                if pool := self._pool_for(size, reader):
+                    waiting.append((batch, pool.submit(_read_apart, batch)))
                     yield from finished(3 * self._workers)
                 else:
-                    yield from finished(0)
-                    yield from _read(record.values() if isinstance(record, Lines) else [record], reader)
-        except Exception:
-            # A file that breaks off keeps what came before.
-            yield from finished(0)
-            raise
-        yield from finished(0)
+                    yield from chain(finished(0), _read(batch, reader))
+                batch, size = [], 0
+        # A file that breaks off keeps what came before.
+        except InputError as error:
+            fault = error
+        self._characters += size
+        yield from chain(finished(0), _read(batch, reader))
+        if fault:
+            raise fault
 
     def close(self) -> None:
         if self._pool:
             self._pool.shutdown()
 
-    def _pool_for(self, lines: Lines, reader: FileReader) -> Executor | None:
-        self._characters += sum(map(len, lines.texts))
+    def _pool_for(self, size: int, reader: FileReader) -> Executor | None:
+        self._characters += size
         if self._workers < 2 or self._characters < WORTH_STARTING or not reader.recognised or reader.has_memory:
             return None
         if self._pool is None:
@@ -74,16 +85,17 @@ def collect_rarely() -> None:
     gc.set_threshold(1_000_000)
 
 
-def _read(values: Iterable[Numbered], reader: FileReader) -> Iterator[tuple[int, Any]]:
-    for line, value in values:
+def _read(pieces: list[Piece], reader: FileReader) -> Iterator[tuple[int, Any]]:
+    for line, piece in pieces:
+        value = parsed(piece)
         for found in (value,) if type(value) is Skipped else reader.spans(value):
             yield line, found
 
 
-def _read_apart(lines: Lines) -> list[Found] | None:
-    """None if the lines' ids depend on the lines before them."""
+def _read_apart(pieces: list[Piece]) -> list[Found] | None:
+    """None if their ids depend on the records before them."""
     reader = FileReader()
-    found = list(_read(lines.values(), reader))
+    found = list(_read(pieces, reader))
     if reader.has_memory:
         return None
     skipped: list[Found] = [each for each in found if type(each[1]) is Skipped]

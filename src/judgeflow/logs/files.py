@@ -11,8 +11,9 @@ from typing import IO, Any
 from judgeflow.errors import InputError
 from judgeflow.logs.crew import Crew, Found
 from judgeflow.logs.formats.detect import FORMATS, UNKNOWN, FileReader
-from judgeflow.logs.json_stream import Lines, Numbered, json_values
-from judgeflow.logs.span import Skipped
+from judgeflow.logs.json_stream import Piece, json_pieces
+from judgeflow.logs.payloads import to_json
+from judgeflow.logs.span import CARRIED, Skipped
 from judgeflow.read.files import File
 from judgeflow.read.source import open_source
 from judgeflow.store import Store, filesystem
@@ -90,7 +91,7 @@ def read_file(file: File, store: Store, crew: Crew) -> Iterator[Found]:
     yield from doubts
 
 
-def _records(file: File, store: Store) -> Iterator[Numbered | Lines]:
+def _records(file: File, store: Store) -> Iterator[Piece]:
     with file.binary() as stream:
         start = stream.read(8)
         stream.seek(0)
@@ -98,12 +99,15 @@ def _records(file: File, store: Store) -> Iterator[Numbered | Lines]:
         if not (start.startswith((b"PAR1", b"PK\x03\x04")) or (file.suffix in TABLES and not looks_like_json)):
             unpacked: IO[bytes] | Any = gzip.GzipFile(fileobj=stream) if start.startswith(_GZIP) else stream
             # A byte that is not UTF-8 costs its line alone.
-            yield from json_values(io.TextIOWrapper(unpacked, encoding="utf-8-sig", errors="surrogateescape"))
+            yield from json_pieces(io.TextIOWrapper(unpacked, encoding="utf-8-sig", errors="surrogateescape"))
             return
     source = open_source(file.name, store, expected=_COLUMNS)
     names = [_column_key(name) for name in source.columns]
+    # Its rows have the ids of real spans, whose text they would replace.
+    if {"label", *CARRIED} <= set(names):
+        raise InputError(f"{file.name} holds rows that judgeflow took from logs. Give it to `judgeflow test`.")
     for number, cells in source.records():
-        yield number, dict(zip(names, cells.values(), strict=True))
+        yield number, to_json(dict(zip(names, cells.values(), strict=True)))
 
 
 def _column_key(name: str) -> str:

@@ -14,6 +14,7 @@ from judgeflow.errors import InputError, did_you_mean
 from judgeflow.logs.choose import Chooser
 from judgeflow.logs.ledger import add_marks
 from judgeflow.logs.options import Selection
+from judgeflow.logs.span import CARRIED
 from judgeflow.logs.stream import find_stream
 from judgeflow.logs.times import iso
 from judgeflow.logs.units import Unit
@@ -23,7 +24,6 @@ from judgeflow.read.frames import read_parquet
 from judgeflow.read.table import Source
 from judgeflow.store import Store
 
-CARRIED = ("session_id", "trace_id", "span_id", "span_name", "time")
 UNIT_NAMES = {
     "llm_span": "LLM span",
     "tool_span": "tool span",

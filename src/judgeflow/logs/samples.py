@@ -8,7 +8,8 @@ from pydantic import BaseModel
 
 from judgeflow.errors import InputError
 from judgeflow.logs.options import Scope, Selection
-from judgeflow.logs.rows import CARRIED, choosing
+from judgeflow.logs.rows import choosing
+from judgeflow.logs.span import CARRIED
 from judgeflow.logs.stream import Stream
 from judgeflow.logs.units import takes_answering_call
 from judgeflow.metrics.metric import Metric

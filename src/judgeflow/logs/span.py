@@ -14,6 +14,8 @@ Kind = Literal["other", "event", "chain", "agent", "llm", "tool", "retriever", "
 KINDS: tuple[Kind, ...] = get_args(Kind)
 TRACE_RECORD = "trace"
 LONGEST_METADATA = 200
+# The columns that say where in the logs a row comes from.
+CARRIED = ("session_id", "trace_id", "span_id", "span_name", "time")
 
 # What a record of the wrong shape makes a reader raise.
 MALFORMED = (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError)

@@ -1,20 +1,19 @@
 """JSON and JSONL: one object for each row."""
 
 import json
-import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 from judgeflow.errors import InputError
-from judgeflow.read.cells import LENIENT_JSON, TOO_DEEP, load_json
+from judgeflow.read.cells import TOO_DEEP
 from judgeflow.read.columns import KNOWN_COLUMNS, fold_name, listed
 from judgeflow.read.files import File
+from judgeflow.read.json_text import BadJson, JsonText, is_blank, load_line
 from judgeflow.read.limits import MAX_FILE_BYTES, MAX_ROW_CHARACTERS, MAX_WHOLE_BYTES, check_size, check_width
 from judgeflow.read.table import Block, Record, Source, in_runs
 
 _PIECE = 2**20
-_BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _ROW_LISTS = {"data", "rows", "records", "items", "examples", "cases", "results", "dataset", "samples", "tests"}
 
 
@@ -65,7 +64,7 @@ def _is_empty(row: dict[str, Any]) -> bool:
 
 def _is_object(line: str) -> bool:
     try:
-        return isinstance(load_json(line), dict)
+        return isinstance(load_line(line), dict)
     except ValueError:
         return False
 
@@ -74,17 +73,13 @@ def _lines(file: File) -> Iterator[Record]:
     faults = []
     for number, line in enumerate(file.lines(), 1):
         try:
-            row = load_json(line)
-        except ValueError:
-            if not (bare := line.strip().strip("\ufeff,")):
-                continue
-            try:
-                row = load_json(bare)
-            except ValueError as error:
+            row = load_line(line)
+        except ValueError as error:
+            if not is_blank(line):
                 faults.append(f"{file.name}, line {number} {_fault(error)}")
-                if len(faults) == 10:
-                    break
-                continue
+            if len(faults) == 10:
+                break
+            continue
         if not faults:
             yield number, len(line), row
     if faults:
@@ -93,66 +88,29 @@ def _lines(file: File) -> Iterator[Record]:
 
 def _values(file: File, *, in_list: bool) -> Iterator[Record]:
     """The items of a list, or values one after another, without holding the whole file."""
+    limit = MAX_ROW_CHARACTERS if in_list else MAX_WHOLE_BYTES
     with file.text() as stream:
-        window = _Window(file.name, stream)
+        text, number = JsonText(stream), 0
         if in_list:
-            window.next_character()
-            window.at += 1
-        number = 0
-        while (character := window.next_character()) and not (in_list and character == "]"):
-            number += 1
-            yield number, *window.take_value(MAX_ROW_CHARACTERS if in_list else MAX_WHOLE_BYTES)
-        if in_list and not character:
-            raise InputError(f"{file.name} ends before its list is closed, so rows may be missing. Save it again.")
-        window.at += len(character)
-        if window.next_character():
-            raise InputError(f"{file.name}, line {window.line()}: text follows the list. Put all rows in one list.")
-
-
-class _Window:
-    """The part of a file that is being decoded."""
-
-    def __init__(self, name: str, stream: IO[str]) -> None:
-        self.name, self.stream = name, stream
-        self.text, self.at = "", 0
-        self.lines_passed = self.characters_read = 0
-
-    def line(self, at: int | None = None) -> int:
-        return self.lines_passed + self.text.count("\n", 0, self.at if at is None else at) + 1
-
-    def next_character(self) -> str:
-        while True:
-            gap = _BETWEEN_VALUES.match(self.text, self.at)
-            self.at = gap.end() if gap else self.at
-            if self.at < len(self.text) or not self._extend():
-                return self.text[self.at : self.at + 1]
-
-    def take_value(self, limit: int) -> tuple[int, Any]:
-        while True:
+            text.take("[")
+        while text.peek() not in ("", "]" if in_list else ""):
             try:
-                value, end = LENIENT_JSON.raw_decode(self.text, self.at)
-            except (ValueError, RecursionError) as error:
-                at = getattr(error, "pos", self.at)
-                line = self.line(at)
-                if at > len(self.text) - 16 or str(error).startswith("Unterminated"):
-                    where = f"The value at line {self.line()} of {self.name}"
-                    check_size(where, len(self.text) - self.at, limit, "Save the rows as JSONL.")
-                    if self._extend():
-                        continue
-                raise InputError(f"{self.name}, line {line} {_fault(error)} Repair it, or save it again.") from None
-            size, self.at = end - self.at, end
-            return size, value
-
-    def _extend(self) -> bool:
-        more = self.stream.read(max(_PIECE, len(self.text) - self.at))
-        self.characters_read += len(more)
-        check_size(self.name, self.characters_read, MAX_FILE_BYTES)
-        self.lines_passed = self.line() - 1
-        self.text, self.at = self.text[self.at :] + more, 0
-        return bool(more)
+                value, written = text.value(limit)
+            except BadJson as bad:
+                if not bad.cause:
+                    check_size(f"The value at line {bad.line} of {file.name}", limit + 1, limit, "Save it as JSONL.")
+                where = f"{file.name}, line {bad.line}"
+                raise InputError(f"{where} {_fault(bad.cause)} Repair it, or save it again.") from None
+            check_size(file.name, text.characters_read, MAX_FILE_BYTES)
+            number += 1
+            yield number, len(written), value
+        if in_list and not text.take("]"):
+            raise InputError(f"{file.name} ends before its list is closed, so rows may be missing. Save it again.")
+        if text.peek():
+            raise InputError(f"{file.name}, line {text.line}: text follows the list. Put all rows in one list.")
 
 
-def _fault(error: Exception) -> str:
+def _fault(error: Exception | None) -> str:
     if isinstance(error, json.JSONDecodeError):
         near = error.doc[max(error.pos - 20, 0) : error.pos + 20].strip()
         return f"is not valid JSON: {error.msg.removesuffix(' at').lower()}, near {near!r}."
