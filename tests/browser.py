@@ -23,7 +23,9 @@ def chromium():
 
 @pytest.fixture
 def page(chromium):
-    """A Playwright page. The test fails if a script raises, a dialog opens or the page asks for the network."""
+    """A Playwright page. The test fails if a script raises, a dialog opens or the page asks for the network,
+    and if the page that it ends on would scroll sideways on a phone.
+    """
     context = chromium.new_context(viewport={"width": 1280, "height": 900}, offline=True)
     opened, faults = context.new_page(), []
     opened.on("pageerror", lambda error: faults.append(str(error)))
@@ -31,5 +33,8 @@ def page(chromium):
     opened.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     opened.on("request", lambda request: faults.append(request.url) if request.url.startswith("http") else None)
     yield opened
+    opened.set_viewport_size({"width": 360, "height": 800})
+    if (width := opened.evaluate("document.documentElement.scrollWidth")) > 360:
+        faults.append(f"{width} pixels wide")
     context.close()
     assert not faults

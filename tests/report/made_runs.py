@@ -12,6 +12,7 @@ from judgeflow.metrics.metric import Metric
 from judgeflow.report.run_page import run_page
 from judgeflow.runs.record import Manifest, RunSummary
 from judgeflow.score.verdicts import score_verdicts
+from judgeflow.validate.snapshot import Snapshot
 
 BOOLEAN = Metric(name="correct", output="boolean", prompt="True if the output answers the input.")
 
@@ -51,7 +52,13 @@ def write_run(store, metric, values, labels, **columns):
         dataset="labelled.csv",
         scorecard=card,
     )
-    return store, Manifest(**run, spec=JudgeSpec(metric=metric, voters=())), summary, "results.parquet"
+    snapshot = Snapshot(source="labelled.csv", hash="", rows=len(values), labelled=len(values) - labels.count(None))
+    return (
+        store,
+        Manifest(**run, spec=JudgeSpec(metric=metric, voters=()), snapshot=snapshot),
+        summary,
+        "results.parquet",
+    )
 
 
 def open_report(page, store, metric, values, labels, **columns):

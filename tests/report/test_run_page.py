@@ -20,9 +20,9 @@ def listed_ids(page):
 def test_the_score_comes_with_its_interval_baseline_and_failures(page, store):
     open_report(page, store, BOOLEAN, VALUES, LABELS)
     result = page.get_by_label("Result").inner_text()
-    # F1 is 34/37 for true and 36/39 for false; with the failed row as a miss, false has 36/40.
+    # F1 is 34/37 for true and 36/39 for false; with the failed row wrong, they are 34/38 and 36/40.
     assert re.search(r"Macro F1\s+0\.921\s+95% interval 0\.\d+ to 0\.\d+, on 38 rows", result)
-    assert re.search(r"Failed rows counted as wrong\s+0\.909", result)
+    assert re.search(r"Failed rows counted as wrong\s+0\.897", result)
     assert re.search(r"Always guessing true\s+0\.345", result)
     assert re.search(r"Rows judged\s+39\s+of 40\s+Failed rows\s+1\s+1 timeout", result)
     assert page.locator(".confusion td").all_inner_texts() == ["17", "3", "", "18"]
@@ -109,4 +109,14 @@ def test_many_labels_and_long_rows_fit_a_dark_phone(page, store, output):
     page.locator(".listing tbody tr").first.click()
     expect(page.get_by_label("Selected row")).to_be_in_viewport()
     page.get_by_role("button", name="Close").click()
+    expect(page.get_by_label("Selected row")).to_be_hidden()
+
+
+def test_the_keyboard_goes_from_a_search_to_its_rows_and_out_of_a_phone_s_sheet(page, store):
+    page.set_viewport_size({"width": 375, "height": 800})
+    open_report(page, store, BOOLEAN, VALUES, LABELS)
+    page.keyboard.type("/r20\n\n")
+    expect(page.get_by_label("Selected row")).to_be_focused()
+    expect(page.get_by_label("Selected row")).to_contain_text("because of r20")
+    page.keyboard.press("Shift+Tab")
     expect(page.get_by_label("Selected row")).to_be_hidden()

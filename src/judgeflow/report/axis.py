@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 STEPS_WANTED = 5
+# The room that a dot's short name takes on a phone, as shares of the chart's width and height.
+NAME_WIDTH, NAME_HEIGHT, NAME_GAP = 0.14, 0.07, 0.035
 
 
 @dataclass(frozen=True)
@@ -14,11 +16,11 @@ class Axis:
     step: float
 
     def across(self, value: float) -> str:
-        return f"{self._share(value):.2%}"
+        return f"{self.share(value):.2%}"
 
     def down(self, value: float) -> str:
         """The position on an upright axis, measured from the top."""
-        return f"{1 - self._share(value):.2%}"
+        return f"{1 - self.share(value):.2%}"
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
@@ -26,7 +28,7 @@ class Axis:
         digits = max(0, -math.floor(math.log10(self.step)))
         return [(value, f"{value:z,.{digits}f}".replace("-", "−")) for value in values]
 
-    def _share(self, value: float) -> float:
+    def share(self, value: float) -> float:
         return (value - self.low) / (self.high - self.low)
 
 
@@ -42,3 +44,17 @@ def axis_over(values: Iterable[float | None], whole: bool = False) -> Axis:
     step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough * 0.999)
     step = max(step, 1) if whole else step
     return Axis(math.floor(low / step + 1e-9) * step, math.ceil(high / step - 1e-9) * step, step)
+
+
+def name_places(xs: Iterable[float], ys: Iterable[float], across: Axis, upright: Axis) -> list[tuple[str, str] | None]:
+    """Where to write each dot's name, across and down, so that it covers no earlier one. None if there is no room."""
+    taken: list[tuple[float, float]] = []
+    places: list[tuple[str, str] | None] = []
+    for dot in zip(xs, ys, strict=True):
+        x, y = across.share(dot[0]) + NAME_GAP, 1 - upright.share(dot[1])
+        near = [other_y for other_x, other_y in taken if abs(x - other_x) < NAME_WIDTH]
+        tried = (y + lines * NAME_HEIGHT for lines in (0, -1, 1, -2, 2))
+        free = [at for at in tried if 0 <= at <= 1 and all(abs(at - other) > NAME_HEIGHT * 0.99 for other in near)]
+        taken += [(x, at) for at in free[:1]]
+        places.append((f"{x:.2%}", f"{free[0]:.2%}") if free else None)
+    return places

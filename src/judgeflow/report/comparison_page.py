@@ -13,8 +13,7 @@ from judgeflow.compare.wording import MEASURE_NAMES, unit, verdict_text
 from judgeflow.metrics.metric import Metric
 from judgeflow.metrics.scale import Value
 from judgeflow.report.page import render
-from judgeflow.report.row_table import Column, RowTable, Tab, row_table
-from judgeflow.report.run_page import JSON_FIELDS
+from judgeflow.report.row_table import Column, RowTable, Tab, field_columns, listed_fields, row_table
 from judgeflow.runs.lookup import results_key
 from judgeflow.store import Store
 
@@ -47,7 +46,8 @@ def _question(metric: Metric) -> list[str]:
 
 def _flipped(store: Store, base: StoredRun, new: StoredRun, found: RunComparison, metric: Metric | None) -> RowTable:
     flips = [*found.worsened_rows, *found.improved_rows]
-    shared = ["row_id", *(metric.fields if metric else ("input", "reference"))]
+    fields = metric.fields if metric else ("input", "reference")
+    shared = ["row_id", *fields]
     own = ["explanation", "reason"] if metric else ["output", "reasons"]
     before = _rows_at(store, base.id, own, [flip.base_row for flip in flips])
     after = _rows_at(store, new.id, shared + own, [flip.new_row for flip in flips])
@@ -67,14 +67,12 @@ def _flipped(store: Store, base: StoredRun, new: StoredRun, found: RunComparison
         for side, table in (("base", before), ("new", after)):
             cells[f"{side}_{name}"] = table[name]
             sides.append(Column(f"{side}_{name}", f"{side.capitalize()} {name}", "text"))
-    fields = [Column(name, name.capitalize(), "json" if name in JSON_FIELDS else "text") for name in shared[1:]]
-    texts = [column for column in fields if column.key in ("input", "output")] or fields[:1]
     return row_table(
         pa.table(cells),
         [0] * len(found.worsened_rows) + [1] * len(found.improved_rows),
         TABS,
-        [Column("row_id", "Row"), *texts, *verdicts],
-        [*verdicts, *sides, *fields],
+        [Column("row_id", "Row"), *listed_fields(fields), *verdicts],
+        [*verdicts, *sides, *field_columns(fields)],
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 from markupsafe import Markup
 
-from judgeflow.report.axis import axis_over
+from judgeflow.report.axis import axis_over, name_places
 from judgeflow.runs.wording import SCORE_NAMES, counted, dollars
 
 MISSING = "–"
@@ -58,5 +58,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update({name: _or_missing(write) for name, write in FORMATS.items()})
-    environment.globals.update(asset=lambda name: Markup(_source("assets", name)), axis_over=axis_over)
+    environment.globals.update(
+        asset=lambda name: Markup(_source("assets", name)), axis_over=axis_over, name_places=name_places
+    )
     return environment

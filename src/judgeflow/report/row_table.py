@@ -64,6 +64,15 @@ class RowTable:
         return Markup(orjson.dumps(self, default=str).replace(b"<", rb"\u003c").decode())
 
 
+def field_columns(fields: Sequence[str]) -> list[Column]:
+    return [Column(name, name.capitalize(), "json" if name in ("tools", "messages") else "text") for name in fields]
+
+
+def listed_fields(fields: Sequence[str]) -> list[Column]:
+    """The fields that best tell one row from another in a list."""
+    return field_columns([name for name in fields if name in ("input", "output")] or fields[:1])
+
+
 def row_table(
     batches: pa.Table | Iterable[pa.Table | pa.RecordBatch],
     tab_of_row: Sequence[int] | NDArray[np.integer[Any]],

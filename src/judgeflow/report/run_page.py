@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from judgeflow.metrics.metric import Metric
 from judgeflow.report import verdicts
 from judgeflow.report.page import render
-from judgeflow.report.row_table import Column, Tab, row_table
+from judgeflow.report.row_table import Column, Tab, field_columns, listed_fields, row_table
 from judgeflow.report.verdicts import Standing
 from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.record import Manifest, RunSummary
@@ -25,14 +25,13 @@ TABS = {
     Standing.TUNED_ON: Tab("Tuned or trained on", "learnt"),
     Standing.NOT_APPLICABLE: Tab("Not applicable", "n/a"),
 }
-JSON_FIELDS = ("tools", "messages")
 
 
 def run_page(store: Store, manifest: Manifest, summary: RunSummary, results_key: str) -> bytes:
     """Each key of `summary.details` that has a file in `templates/details/` adds that section to the page."""
     assert manifest.spec, "a run of one metric records its judge"
     metric, card = manifest.spec.metric, summary.scorecard
-    learnt = learnt_rows(store, manifest.spec) if metric.tuned_on or summary.tuned_rows else None
+    learnt = learnt_rows(store, manifest) if metric.tuned_on or summary.tuned_rows else None
     with store.open(results_key) as file:
         results = pq.ParquetFile(file)
         present = results.schema_arrow.names
@@ -78,20 +77,10 @@ def _confidence(metric: Metric, table: pa.Table) -> Any:
     return np.nan_to_num(np.asarray(table["confidence"], float))
 
 
-def field_columns(metric: Metric) -> list[Column]:
-    return [Column(name, name.capitalize(), "json" if name in JSON_FIELDS else "text") for name in metric.fields]
-
-
-def listed_fields(metric: Metric) -> list[Column]:
-    """The fields that best tell one row from another in a list."""
-    fields = field_columns(metric)
-    return [column for column in fields if column.key in ("input", "output")] or fields[:1]
-
-
 def _columns(metric: Metric, labelled: bool) -> list[Column]:
     return [
         Column("row_id", "Row"),
-        *listed_fields(metric),
+        *listed_fields(metric.fields),
         *([Column("label", "Label")] if labelled else []),
         Column("value", "Verdict"),
     ]
@@ -108,7 +97,7 @@ def _details(manifest: Manifest, metric: Metric, summary: RunSummary) -> Sequenc
         *([Column("served_model", "Served model")] if len(summary.served_models) > 1 else []),
         Column("reason", "Why there is no verdict", "text"),
         Column("explanation", "Explanation", "text"),
-        *field_columns(metric),
+        *field_columns(metric.fields),
         *([Column("replies", "Raw replies", "text")] if summary.failed or summary.judges > 1 else []),
         *(Column(name, name, "text") for name in (manifest.snapshot.carried if manifest.snapshot else ())),
     ]

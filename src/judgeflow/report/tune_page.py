@@ -6,8 +6,7 @@ import numpy as np
 
 from judgeflow.metrics.metric import Metric
 from judgeflow.report.page import render
-from judgeflow.report.row_table import Column, RowTable, Tab, row_table
-from judgeflow.report.run_page import field_columns, listed_fields
+from judgeflow.report.row_table import Column, RowTable, Tab, field_columns, listed_fields, row_table
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.record import RunSummary
 from judgeflow.score.agreement import Graded
@@ -48,7 +47,7 @@ def _rows(store: Store, metric: Metric, original: RunSummary, tuned: RunSummary)
         table,
         np.select([now > was, now < was, now > 0], [0, 1, 2], 3),
         TABS,
-        [Column("row_id", "Row"), *listed_fields(metric), *values],
-        [*values, *reasons, *field_columns(metric)],
+        [Column("row_id", "Row"), *listed_fields(metric.fields), *values],
+        [*values, *reasons, *field_columns(metric.fields)],
         urgency=np.abs(now - was),
     )

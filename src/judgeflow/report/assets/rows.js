@@ -54,6 +54,11 @@ class RowTable {
     this.tabButtons = [tabButton("All", this.totals.reduce((a, b) => a + b, 0), null), ...(filled.length > 1 ? filled : [])];
     this.search = element("input", { type: "search", className: "control", placeholder: "Search rows  /", "aria-label": "Search rows" });
     this.search.oninput = () => this.narrow();
+    this.search.onkeydown = (event) => {
+      if (event.isComposing || !["Enter", "ArrowDown"].includes(event.key)) return;
+      event.preventDefault();
+      this.focusLine();
+    };
     this.matchButton = button("", () => this.narrow({ match: null }));
     this.headers = [{ key: "_tab", title: "Result", style: "tag" }, ...this.columns].map((column) => this.header(column));
     this.body = element("tbody", { onkeydown: (event) => this.keyDown(event) });
@@ -62,6 +67,10 @@ class RowTable {
     this.next = button("Next", () => this.select((this.page + 1) * RowTable.PAGE_ROWS));
     this.detail = element("aside", { className: "detail", tabIndex: -1, "aria-label": "Selected row" });
     this.detail.addEventListener("keydown", (event) => event.key === "Escape" && this.close());
+    // An open sheet would hide wherever the keyboard went next.
+    this.detail.addEventListener("focusout", ({ relatedTarget }) => {
+      if (relatedTarget && !this.detail.contains(relatedTarget)) this.detail.classList.remove("open");
+    });
     const table = element("table", {}, element("thead", {}, element("tr", {}, ...this.headers)), this.body);
     const pager = element("div", { className: "pager" }, this.status, this.previous, this.next);
     this.root.replaceChildren(
@@ -158,8 +167,9 @@ class RowTable {
   line(row, place) {
     const cells = this.columns.map(({ key, title, style }) => {
       const text = asText(this.data[key][row]).slice(0, 300) || "–";
+      const className = text === "–" && style === "text" ? "blank" : style;
       const pieces = text.includes(" ") ? [text] : text.split(/(?<=_)/).flatMap((piece) => [piece, element("wbr")]);
-      return element("td", { className: style }, element("div", { dir: "auto", "data-title": title }, ...pieces));
+      return element("td", { className }, element("div", { dir: "auto", "data-title": title }, ...pieces));
     });
     const line = element("tr", { place, onclick: () => this.open(place) }, element("td", {}, this.badge(row)), ...cells);
     for (const add of this.onLine) add(line, row);
@@ -221,6 +231,10 @@ class RowTable {
 }
 
 const rowTables = [...document.querySelectorAll(".rows")].map((root) => new RowTable(root));
+
+for (const cell of document.querySelectorAll(".stacked td")) {
+  cell.dataset.title = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
+}
 
 // Any button with data-match='{"column": "text"}' narrows the first table to the rows that have those cells.
 document.addEventListener("click", ({ target }) => {
