@@ -1,8 +1,6 @@
 """judgeflow runs baseline"""
 
-from pathlib import Path
-
-from judgeflow.cli.common import Common, Flags, local_time, print_json, print_table, say
+from judgeflow.cli.common import Common, File, Flags, local_time, print_json, print_table, say
 from judgeflow.errors import InputError, did_you_mean
 from judgeflow.options import Tolerance
 from judgeflow.store import Store
@@ -13,7 +11,7 @@ def baseline(
     /,
     *,
     name: str | None = None,
-    export: Path | None = None,
+    export: File | None = None,
     options: Flags[Tolerance] = Tolerance(),
     common: Flags[Common] = Common(),
 ) -> None:
@@ -53,19 +51,18 @@ def baseline(
     common.tell({**chosen.model_dump(), "file": export}, f"The baseline of {name} is run {run_id}.{wrote}")
 
 
-def _export(store: Store, run_id: str, path: Path) -> None:
+def _export(store: Store, run_id: str, file: str) -> None:
+    from judgeflow.read.files import File as Source
+    from judgeflow.read.sheet import finished_file
     from judgeflow.regress.baseline_file import exported, read_exported
 
-    if path.exists():
+    if Source(file).exists():
         try:
-            read_exported(str(path))
+            read_exported(file)
         except InputError:
-            raise InputError(f"{path} exists, and is not a baseline. Choose another file.") from None
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(exported(store, run_id))
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from None
+            raise InputError(f"{file} exists, and is not a baseline. Choose another file.") from None
+    with finished_file(file) as stream:
+        stream.write(exported(store, run_id))
 
 
 def _list(store: Store, common: Common) -> None:

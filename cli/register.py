@@ -4,7 +4,7 @@ from judgeflow.cli.common import Common, Flags, print_facts, print_json, print_t
 from judgeflow.store import Store
 
 
-def register(name: str | None = None, /, *, run: str | None = None, common: Flags[Common] = Common()) -> int:
+def register(name: str | None = None, /, *, run: str | None = None, common: Flags[Common] = Common()) -> None:
     """Make a trained student usable as --model student:NAME, and write its model card.
 
     Example: judgeflow register topic
@@ -15,25 +15,26 @@ def register(name: str | None = None, /, *, run: str | None = None, common: Flag
     """
     from judgeflow.cli.distill import print_card
     from judgeflow.report.page import render
+    from judgeflow.report.saving import save_page
     from judgeflow.runs.lookup import find_run
     from judgeflow.student import registry
 
     store = common.open_store()
     if name is None:
         _list_students(store, common)
-        return 0
+        return
     card = registry.register(store, name.removeprefix("student:"), run and find_run(store, run))
-    key, described = registry.model_card_key(card), card.described()
-    if not store.exists(key):
-        store.write(key, render("model_card.html", card=card, detail=described))
+    described = card.described()
+    page = save_page(
+        store, registry.model_card_key(card), lambda: render("model_card.html", card=card, detail=described)
+    )
     if common.as_json:
-        print_json({**described, "model": f"student:{card.reference}", "model_card": store.address(key)})
-        return 0
+        print_json({**described, "model": f"student:{card.reference}", "model_card": page})
+        return
     print_card(described)
     say()
-    print_facts([("Model card", store.address(key))])
+    print_facts([("Model card", page)])
     say(f"Registered {card.reference}. Use --model student:{card.name}, or add --cascade {card.name} to a model.")
-    return 0
 
 
 def _list_students(store: Store, common: Common) -> None:

@@ -10,6 +10,7 @@ from judgeflow.cli.baseline import baseline
 from judgeflow.cli.common import (
     Common,
     Count,
+    File,
     Flags,
     Out,
     command_group,
@@ -38,7 +39,7 @@ log = logging.getLogger(__name__)
 @app.command(name="list", sort_key=0)
 def list_(
     *,
-    metric: str | None = None,
+    metric: File | None = None,
     limit: Count = 50,
     every: Annotated[bool, Parameter(name="--all")] = False,
     common: Flags[Common] = Common(),
@@ -48,11 +49,15 @@ def list_(
     Example: judgeflow runs list --metric grounded
 
     Args:
-        metric: Only the runs of the metric with this name.
+        metric: Only the runs of this metric, by its name or file.
         limit: The most runs to list.
         every: List every run.
     """
     store = common.open_store()
+    if metric and metric.endswith((".yaml", ".yml")):
+        from judgeflow.metrics.load import load_metric
+
+        metric = load_metric(metric, store).name
     found = list_runs(store, name=metric, limit=None if every else limit + 1)
     shown = found if every else found[:limit]
     if common.as_json:
