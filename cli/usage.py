@@ -36,10 +36,12 @@ def usage_problem(error: CycloptsError, app: App) -> str:
 def _in_words(error: CycloptsError, app: App) -> str:
     unused = error.unused_tokens or []
     if isinstance(error, UnusedCliTokensError):
-        return f"Did not expect {' '.join(unused)!r}. Put quotes around text that has spaces."
+        return f"Did not expect {' '.join(unused)!r}. Text that has spaces needs quotes."
     if isinstance(error, MissingArgumentError) and error.argument:
         return f"{error.keyword} needs a value." if error.keyword else f"{error.argument.name} is missing."
     if isinstance(error, UnknownCommandError) and not error.command_chain:
+        if unused[0].startswith("-"):
+            return f"Name a command first: judgeflow COMMAND {unused[0]} …"
         groups = [name for name in app if not name.startswith("-") and unused[0] in app[name]]
         if groups:
             return f"Did you mean `judgeflow {'|'.join(groups)} {unused[0]}`?"

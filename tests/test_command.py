@@ -72,8 +72,9 @@ def test_eighty_columns_hold_the_list_of_runs_as_a_table(store, monkeypatch, cap
     ("words", "said"),
     [
         ("try m.yaml --output --json", "--output needs a value"),
-        ("try m.yaml --input in stock", "Did not expect 'stock'. Put quotes"),
+        ("try m.yaml --input in stock", "Did not expect 'stock'. Text that has spaces needs quotes"),
         ("test m.yaml", "DATASET is missing"),
+        ("--store here runs list", "Name a command first"),
         ("history m.yaml", "Did you mean `judgeflow runs history`?"),
     ],
 )
