@@ -56,20 +56,8 @@ def _scaled_per_token(published: bytes) -> bytes:
         # The exporter writes DynamicQuantizeLinear, MatMulInteger, Cast, Mul; the token's scale follows that chain.
         scale = scale_of.get(node.input[0]) if node.input else None
         if node.op_type == "DynamicQuantizeLinear":
-            (values,), (bytes_, batch_scale, zero) = node.input, node.output
-            size, peak, scale, scaled = (f"{bytes_}.{part}" for part in ("size", "peak", "scale", "scaled"))
-            scale_of[bytes_] = scale
-            nodes += [
-                make_node("Abs", [values], [size]),
-                make_node("ReduceMax", [size, "jf.last"], [peak])
-                if axes_are_input
-                else make_node("ReduceMax", [size], [peak], axes=[-1]),
-                make_node("Mul", [peak, "jf.step"], [scale]),
-                make_node("Div", [values, scale], [scaled]),
-                make_node("QuantizeLinear", [scaled, "jf.one", "jf.zero"], [bytes_]),
-                make_node("Identity", ["jf.one"], [batch_scale]),
-                make_node("Identity", ["jf.zero"], [zero]),
-            ]
+            scale_of[node.output[0]] = f"{node.output[0]}.scale"
+            nodes += _quantized_by_token(node, axes_are_input)
         elif not scale:
             nodes.append(node)
         elif node.op_type in ("MatMulInteger", "Cast"):
@@ -90,3 +78,29 @@ def _scaled_per_token(published: bytes) -> bytes:
     del model.graph.node[:]
     model.graph.node.extend(nodes)
     return bytes(model.SerializeToString())
+
+
+def _quantized_by_token(node: Any, axes_are_input: bool) -> list[Any]:
+    """Nodes in place of a DynamicQuantizeLinear. They give the tokens' scales as BYTES.scale, and 1 for the batch's."""
+    from onnx.helper import make_node
+
+    (values,), (bytes_, batch_scale, zero) = node.input, node.output
+    parts = "size", "peak", "scale", "rows", "scales", "count", "zeros", "flat", "shape"
+    size, peak, scale, rows, scales, count, zeros, flat, shape = (f"{bytes_}.{part}" for part in parts)
+    return [
+        make_node("Abs", [values], [size]),
+        make_node("ReduceMax", [size, "jf.last"], [peak])
+        if axes_are_input
+        else make_node("ReduceMax", [size], [peak], axes=[-1]),
+        make_node("Mul", [peak, "jf.step"], [scale]),
+        # With a row for each token, one operator both divides and rounds.
+        make_node("Flatten", [values], [rows], axis=-1),
+        make_node("Reshape", [scale, "jf.last"], [scales]),
+        make_node("Shape", [scales], [count]),
+        make_node("Expand", ["jf.zero", count], [zeros]),
+        make_node("QuantizeLinear", [rows, scales, zeros], [flat], axis=0, domain=ONNXRUNTIME_DOMAIN),
+        make_node("Shape", [values], [shape]),
+        make_node("Reshape", [flat, shape], [bytes_]),
+        make_node("Identity", ["jf.one"], [batch_scale]),
+        make_node("Identity", ["jf.zero"], [zero]),
+    ]

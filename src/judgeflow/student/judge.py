@@ -19,6 +19,9 @@ from judgeflow.student.model import Model, Predictions
 from judgeflow.student.registry import card_for, read_file
 from judgeflow.student.views import MAX_ROW_CHARACTERS, batch_bounds, characters, read_views
 
+# Rounding must not turn a likely answer into a certain one.
+SUREST = 0.99
+
 _loading = threading.Lock()
 
 
@@ -58,7 +61,7 @@ def as_outcomes(scale: Scale, positions: Sequence[int], predictions: Predictions
             position,
             Status.OK,
             value,
-            f"The student puts its chance of being {right} at {confidence:.0%}.",
+            f"The student puts its chance of being {right} at {min(confidence, SUREST):.0%}.",
             confidence=confidence,
         )
         for position, value, confidence in zip(

@@ -72,25 +72,33 @@ def _fit_kernel(view: str, vectors: Floats, targets: Floats, folds: Sequence[Int
     # The jitter keeps near-duplicate landmarks from making the matrix singular.
     root = cholesky(kernel.features(basis).astype(float) + 1e-2 * np.eye(len(basis)), lower=True).astype(np.float32)
 
-    def whitened(rows: Ints) -> Floats:
-        return np.asarray(solve_triangular(root, kernel.features(vectors[rows]).T, lower=True, check_finite=False).T)
-
-    parts = [whitened(fold) for fold in folds]
     # A fit needs only these sums, and leaving a fold out is a subtraction.
-    grams = [part.T @ part for part in parts]
-    moments = [part.T @ targets[fold] for part, fold in zip(parts, folds, strict=True)]
-    gram, moment = np.sum(grams, axis=0), np.sum(moments, axis=0)
+    grams = np.zeros((len(folds), len(basis), len(basis)), dtype=np.float32)
+    moments = np.zeros((len(folds), len(basis), targets.shape[1]), dtype=np.float32)
+    for number, fold in enumerate(folds):
+        for rows in _chunks(fold):
+            whitened = solve_triangular(root, kernel.features(vectors[rows]).T, lower=True, check_finite=False)
+            grams[number] += whitened @ whitened.T
+            moments[number] += whitened @ targets[rows]
+    gram, moment = grams.sum(axis=0), moments.sum(axis=0)
 
     def solved(penalty: float, gram: Floats, moment: Floats) -> Floats:
         factor = cho_factor(gram + penalty * np.eye(len(gram), dtype=np.float32), check_finite=False)
-        return np.asarray(cho_solve(factor, moment, check_finite=False))
+        weights = cho_solve(factor, moment, check_finite=False)
+        return np.asarray(solve_triangular(root, weights, lower=True, trans="T", check_finite=False))
 
     def left_out(penalty: float, number: int) -> Floats:
-        return np.asarray(parts[number] @ solved(penalty, gram - grams[number], moment - moments[number]))
+        weights = solved(penalty, gram - grams[number], moment - moments[number])
+        return np.concatenate([kernel.features(vectors[rows]) @ weights for rows in _chunks(folds[number])])
 
     penalty, unseen = _best_penalty(left_out, targets, folds)
-    weights = solve_triangular(root, solved(penalty, gram, moment), lower=True, trans="T")
-    return Fitted(view if view == MEASURES else f"meaning of {view}", replace(kernel, weights=weights), penalty, unseen)
+    name = view if view == MEASURES else f"meaning of {view}"
+    return Fitted(name, replace(kernel, weights=solved(penalty, gram, moment)), penalty, unseen)
+
+
+def _chunks(rows: Ints) -> list[Ints]:
+    """A row's nearness to every landmark takes 8 kB, so few are held at once."""
+    return np.array_split(rows, len(rows) // MAX_LANDMARKS + 1)
 
 
 def _fit_tfidf(name: str, counts: Any, targets: Floats, folds: Sequence[Ints]) -> Fitted:
