@@ -13,7 +13,7 @@ from judgeflow.metrics.metric import Metric
 from judgeflow.report.verdicts import tolerance
 from judgeflow.runs.wording import counted, figure
 from judgeflow.score.agreement import Flags, Floats, Graded
-from judgeflow.score.tally import labels_seen, macro_f1, rmse, row_errors, tally
+from judgeflow.score.tally import highest, labels_seen, macro_f1, rmse, row_errors, tally
 from judgeflow.tune.parts import Case
 from judgeflow.tune.proposer import Candidate, proposal_request, read_proposal
 from judgeflow.tune.record import Round, SearchLog
@@ -91,7 +91,7 @@ class Search:
         places = [*fair[0][: TRIAL_ROWS // 2], *fair[1]][:TRIAL_ROWS]
         cases = [self._train[place] for place in places]
         tried = self._trials.judge(self._prompt(candidate), cases)
-        before, after = (self._errors(cases, outcomes) for outcomes in ([self._known[at] for at in places], tried))
+        before, after = self._errors(cases, [self._known[at] for at in places], tried)
         fixed_some = bool(np.square(after).sum() < np.square(before).sum())
         if fair[0] and not fixed_some:
             self._rejected.append(change)
@@ -125,7 +125,7 @@ class Search:
         """Judge further training rows until there are enough mistakes that the proposer has not seen."""
         while True:
             judged = self._judged()
-            errors = self._errors([self._train[place] for place in judged], [self._known[place] for place in judged])
+            (errors,) = self._errors([self._train[at] for at in judged], [self._known[at] for at in judged])
             mistakes = [judged[at] for at in np.argsort(-errors, kind="stable") if errors[at] > 0]
             waiting = self._least_shown([place for place in range(len(self._train)) if place not in self._known])
             places = waiting[: max(min(LOOK_AHEAD_ROWS, self._spare_rows()), 0)]
@@ -158,15 +158,18 @@ class Search:
         }
         return Graded.of(scale, pa.table(columns))
 
-    def _errors(self, cases: Sequence[Case], outcomes: Sequence[Outcome]) -> Floats:
+    def _errors(self, cases: Sequence[Case], *rivals: Sequence[Outcome]) -> Floats:
+        """Each rival's error on each case. A failure costs them all the same."""
         if not cases:
-            return np.zeros(0)
-        errors = row_errors(self._graded(cases, outcomes))
+            return np.zeros((len(rivals), 0))
+        graded = [self._graded(cases, outcomes) for outcomes in rivals]
+        errors = np.array([row_errors(each, max(map(highest, graded))) for each in graded])
         return np.where(errors > tolerance(self._metric.scale), errors, 0)
 
     def _scores(self, *rivals: Sequence[Outcome]) -> list[float]:
         """Validation scores over one set of labels, with failed rows counted as wrong."""
-        totals = np.array([tally(self._graded(self._validation, outcomes)).totals() for outcomes in rivals])
+        graded = [self._graded(self._validation, outcomes) for outcomes in rivals]
+        totals = np.array([tally(each, ceiling=max(map(highest, graded))).totals() for each in graded])
         if self._metric.scale.is_numeric:
             return list(rmse(totals).tolist())
         seen: Flags = labels_seen(totals.sum(axis=0))

@@ -96,10 +96,7 @@ class Trials:
         earlier = self._earlier.pop(name, [])
         self._run.resumed += len(earlier)
         outcomes = earlier + self._ask(name, ask({outcome.position for outcome in earlier}))
-        # Requests that were turned away are free; a reply that had to be asked for again is not.
-        calls = sum(max(len(outcome.replies), len(outcome.votes), 1) for outcome in outcomes)
-        self.calls_left -= calls
-        self._advance(calls)
+        self.calls_left -= sum(map(_calls, outcomes))
         return {outcome.position: outcome for outcome in outcomes}
 
     def _ask(self, name: str, outcomes: AsyncGenerator[Outcome, None]) -> list[Outcome]:
@@ -122,3 +119,9 @@ class Trials:
     def _pay(self, outcome: Outcome) -> None:
         self.usage.add(outcome.usage)
         self._allowance.settle(outcome.position, outcome.usage.cost)
+        self._advance(_calls(outcome))
+
+
+def _calls(outcome: Outcome) -> int:
+    """Requests that were turned away are free; a reply that had to be asked for again is not."""
+    return max(len(outcome.replies), len(outcome.votes), 1)
