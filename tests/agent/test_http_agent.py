@@ -1,4 +1,5 @@
 import asyncio
+import threading
 import time
 
 import pytest
@@ -67,14 +68,20 @@ def test_a_prompt_stays_text_in_a_template(agent_server):
         (None, "error", "connection broke"),
         ((200, b"<html>", {}), "bad_answer", "not JSON"),
         ({"other": 1}, "bad_answer", "no 'text' in {\"other\": 1}"),
-        ("slow", "timeout", "0.5 s"),
     ],
 )
 def test_a_call_that_arrived_fails_alone_and_is_not_repeated(agent_server, reply, kind, said):
-    agent_server.reply = lambda body: time.sleep(1) if reply == "slow" else reply
-    (error,) = ask(agent_server.url, "x", agent_answer="text", agent_timeout=0.5 if reply == "slow" else 30)
+    agent_server.reply = lambda body: reply
+    (error,) = ask(agent_server.url, "x", agent_answer="text")
     assert (error.failure.kind, len(agent_server.calls)) == (kind, 1)
     assert said in error.failure.message
+
+
+def test_a_call_that_is_never_answered_times_out(agent_server):
+    given_up = threading.Event()
+    agent_server.reply = lambda body: given_up.wait(60)
+    (error,) = ask(agent_server.url, "x", agent_timeout=2, between=given_up.set)
+    assert error.failure.kind == "timeout" and len(agent_server.calls) <= 1
 
 
 @pytest.mark.parametrize("status", [400, 401, 403, 404, 307])

@@ -140,12 +140,15 @@ def test_saving_keeps_every_version(store):
         ("toxcity", "Did you mean 'toxicity'"),
         ("preset:../tone", "No preset"),
         ("tone.yaml", "Cannot read tone.yaml"),
+        ("polit.yaml", "Did you mean 'polite.yaml'"),
+        ("rows.CSV", "is a table, not a metric"),
         ("", "No metric"),
         ("True if " + "very " * 200, "No metric"),
         ("s3://bucket/m.yaml", "not read from a URL"),
     ],
 )
 def test_an_unknown_metric_is_refused(name, message, write, store):
+    write("polite.yaml", "")
     with pytest.raises(InputError, match=message):
         load_metric(name, store)
 

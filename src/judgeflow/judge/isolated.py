@@ -29,7 +29,6 @@ class Returned:
 
     value: Any = None
     error: str | None = None
-    traceback: str | None = None
     timed_out: bool = False
     seconds: float = 0.0
 

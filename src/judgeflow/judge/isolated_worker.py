@@ -157,7 +157,7 @@ def _failure(error: BaseException) -> dict[str, Any]:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
     message = f"{type(error).__name__}: {error}".removesuffix(": ")[:MAX_ERROR_CHARACTERS]
     where = f" ({os.path.basename(frames[-1].filename)}, line {frames[-1].lineno})" if frames else ""
-    return {"error": message + where, "traceback": "".join(traceback.format_list(frames[-20:])) + message}
+    return {"error": message + where}
 
 
 def _plain(value: Any) -> Any:

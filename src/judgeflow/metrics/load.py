@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from difflib import get_close_matches
 from importlib.resources import files
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 PRESET = "preset:"
 PRESETS = Path(str(files("judgeflow.configs"))) / "presets"
 FILE_SUFFIXES = (".yaml", ".yml", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".parquet", ".xlsx")
 MAX_PARTS = 100
 
 
@@ -66,7 +68,12 @@ def locate(name: str | Path, store: Store, folder: Path = Path(), *, files_first
     if "://" in text:
         raise InputError(f"A metric is not read from a URL. Download {text}, or keep it with `judgeflow metrics save`.")
     if isinstance(name, Path) or text.lower().endswith(FILE_SUFFIXES):
-        return Place.file(folder / os.path.expanduser(text))
+        path = folder / os.path.expanduser(text)
+        if not os.path.lexists(path) and (hint := _similar_file(path)):
+            raise InputError(f"There is no metric file {path}.{hint}")
+        return Place.file(path)
+    if text.lower().endswith(TABLE_SUFFIXES):
+        raise InputError(f"{text} is a table, not a metric. The metric comes first: METRIC DATASET.")
     if text.startswith(PRESET):
         if (bare := text.removeprefix(PRESET)) in preset_names():
             return Place.preset(bare)
@@ -104,6 +111,12 @@ def _places(name: str, store: Store, folder: Path) -> Iterator[Place]:
             yield Place.file(folder / file)
     if (spelling := name.lower().replace("-", "_").replace(" ", "_")) in preset_names():
         yield Place.preset(spelling)
+
+
+def _similar_file(path: Path) -> str:
+    """By stem, since any two short names are alike in their suffix."""
+    names = {other.stem: other.name for other in path.parent.glob("*.y*ml")}
+    return next((f" Did you mean {names[stem]!r}?" for stem in get_close_matches(path.stem, names, n=1)), "")
 
 
 def _content(place: Place, store: Store) -> str | None:
