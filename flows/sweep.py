@@ -4,7 +4,7 @@ import logging
 
 from prefect import flow
 
-from judgeflow.compare.sweep import Attempt
+from judgeflow.compare.sweep import Attempt, usage_of
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
 from judgeflow.compare.sweep_resume import PLAN, finished_setups, is_still_served, plan_of
@@ -60,7 +60,7 @@ def sweep(
                 break
         else:
             attempts.append((candidate, summary))
-            spent += summary.usage.cost or 0
+        spent += usage_of(kept, attempts[-1][1]).cost or 0
     errors = [outcome for _, outcome in attempts if isinstance(outcome, JudgeflowError)]
     if len(errors) == len(attempts):
         raise errors[0]

@@ -67,6 +67,8 @@ def test_one_cap_covers_the_sweep_and_only_a_sweep_that_was_cut_short_keeps_its_
         return ended.code, scored, sum(call.body["model"] == "small" for call in endpoint.calls)
 
     assert asked_of_small("--max-cost", 0.02) == (3, [True, False], 100)
+    (swept, *_) = cli("runs", "list", "--json").json
+    assert swept["usage"]["cost"] == pytest.approx(sum(PRICES[call.body["model"]] * 110e-6 for call in endpoint.calls))
     assert len(endpoint.calls) < 120
     endpoint.model = "mock-v2"
     assert asked_of_small("--max-cost", 0.02) == (3, [True, False], 1 + 100)

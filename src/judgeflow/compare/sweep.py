@@ -14,6 +14,7 @@ from judgeflow.errors import CutShort, JudgeflowError
 from judgeflow.judge.protocol import Usage
 from judgeflow.report.page import render
 from judgeflow.runs.gate import too_many_failed
+from judgeflow.runs.lookup import load_summary
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.run import new_manifest, start_run
 from judgeflow.store import Store
@@ -27,12 +28,12 @@ Attempt = tuple[Candidate, RunSummary | JudgeflowError]
 
 def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOptions, plan: str) -> SweepSummary:
     """Record the sweep as a run of its own, with its report. At least one attempt must have a run."""
-    setups = [_setup(number, *attempt, options) for number, attempt in enumerate(attempts, 1)]
+    setups = [_setup(store, number, *attempt, options) for number, attempt in enumerate(attempts, 1)]
     runs = [run for _, run in attempts if isinstance(run, RunSummary)]
     facts = {
         "dataset": runs[0].dataset,
         "rows": runs[0].rows,
-        "usage": Usage.total(run.usage for run in runs),
+        "usage": Usage.total(setup.usage for setup in setups),
         "warnings": runs[0].warnings,
     }
     if options.dry_run:
@@ -53,14 +54,23 @@ def conclude_sweep(store: Store, attempts: Sequence[Attempt], options: SweepOpti
         return run.finish(summary)
 
 
-def _setup(number: int, candidate: Candidate, run: RunSummary | JudgeflowError, options: SweepOptions) -> Setup:
-    spec = candidate.spec
-    setup = Setup(number=number, prompt=candidate.prompt, model=spec.model, judges=max(len(spec.voters), 1))
+def usage_of(store: Store, outcome: RunSummary | JudgeflowError) -> Usage:
+    """A run that was stopped has been paid for too."""
+    if isinstance(outcome, RunSummary):
+        return outcome.usage
+    return Usage(cost=(load_summary(store, outcome.run_id).usage.cost if outcome.run_id else None) or 0.0)
+
+
+def _setup(
+    store: Store, number: int, candidate: Candidate, run: RunSummary | JudgeflowError, options: SweepOptions
+) -> Setup:
+    spec, usage = candidate.spec, usage_of(store, run)
+    judges = max(len(spec.voters), 1)
+    setup = Setup(number=number, prompt=candidate.prompt, model=spec.model, judges=judges, usage=usage)
     if isinstance(run, JudgeflowError):
         setup.problem, setup.exit_code = str(run), run.exit_code
         return setup
-    setup.run_id, setup.failed, setup.usage = run.run_id or None, run.failed, run.usage
-    setup.median_latency_ms = run.median_latency_ms
+    setup.run_id, setup.failed, setup.median_latency_ms = run.run_id or None, run.failed, run.median_latency_ms
     if run.scorecard and run.scorecard.ranked.value is not None:
         setup.score = run.scorecard.ranked
     if problem := too_many_failed(run, options.max_failed):

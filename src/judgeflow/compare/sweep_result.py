@@ -61,7 +61,7 @@ class SweepSummary(RunSummary):
             f"{figure(score.low)} to {figure(score.high)}" if score else "–",
             f"{gap.low:+z.3f} to {gap.high:+z.3f}" if gap else "–",
             f"{setup.failed:,}" if setup.run_id else "–",
-            dollars(setup.usage.cost) if setup.run_id or setup.usage.requests else "–",
+            dollars(setup.usage.cost) if setup.run_id or setup.usage != Usage() else "–",
             "–" if latency is None else f"{latency:,.0f} ms",
             self.standing(setup),
         ]
