@@ -8,6 +8,7 @@ from prefect import flow
 
 from judgeflow.errors import InputError, JudgeflowError
 from judgeflow.flows.judging import judge_and_report
+from judgeflow.flows.scheduled import is_deployed
 from judgeflow.judge.spec import judge_spec
 from judgeflow.logs.conclude import Conclusion
 from judgeflow.logs.options import LogsTestOptions, Selection
@@ -73,8 +74,9 @@ def judge_all_logs(metrics: Sequence[Metric], options: LogsTestOptions, store: S
             try:
                 summary = judge_and_report(store, spec, snapshot, left, kind="logs", details=details, extend=conclusion)
             except JudgeflowError as stop:
-                # A batch that is still at the provider can only be fetched by resuming.
-                if options.new and not options.batch and (kept := conclude_stopped(store, stop, conclusion)):
+                # A batch that is still at the provider is fetched by resuming, which a deployment never does.
+                may_end = options.new and (is_deployed() or not options.batch)
+                if may_end and (kept := conclude_stopped(store, stop, conclusion)):
                     log.info("Its %s verdicts are in %s, and the other units are still new.", kept.judged, kept.report)
                 raise
             summaries.append(summary)

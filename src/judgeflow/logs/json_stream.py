@@ -6,6 +6,8 @@ from contextlib import suppress
 from itertools import chain
 from typing import IO, Any
 
+from judgeflow.logs.formats import otlp
+from judgeflow.logs.formats.detect import WRAPPERS
 from judgeflow.logs.payloads import to_json
 from judgeflow.logs.span import Skipped
 from judgeflow.read.json_text import BadJson, JsonText, is_blank, load_line
@@ -14,11 +16,7 @@ LONGEST_LINE = 32 * 2**20
 LONGEST_VALUE = 8 * 2**20
 MAX_DEPTH = 10
 # Keys whose values may be too long to hold at once, and are then read an item at a time.
-_CONTAINERS = {
-    *("resourceSpans", "resource_spans", "batches", "scopeSpans", "scope_spans", "instrumentationLibrarySpans"),
-    *("resourceLogs", "scopeLogs", "logRecords", "spans", "observations", "data", "runs", "records", "traces"),
-    *("sessions", "trace", "result", "results"),
-}
+_CONTAINERS = {*WRAPPERS, *otlp.LISTS, "observations"}
 _FIRST_ITEM = re.compile(r"\[[ \t]*\n([ \t]*)\{")
 _LOOK_AHEAD_LINES = 5
 _RUN_CHARACTERS = 2**17

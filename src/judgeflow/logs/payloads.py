@@ -1,6 +1,7 @@
 """Logged values: JSON inside strings, Python reprs, and media that must never reach a prompt."""
 
 import ast
+import hashlib
 import json
 import re
 import warnings
@@ -30,6 +31,11 @@ def to_json(value: Any) -> str:
         # Half an emoji, a huge number or a set from a Python repr.
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), default=str, skipkeys=True)
         return text.encode(errors="replace").decode()
+
+
+def content_id(value: Any) -> str:
+    """An id for a record that has none, which a second import repeats."""
+    return hashlib.sha256(to_json(value).encode()).hexdigest()[:16]
 
 
 def as_text(value: Any) -> str:

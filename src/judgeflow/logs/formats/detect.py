@@ -1,12 +1,11 @@
 """Hand each record to the reader of its format."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Protocol
 
 from judgeflow.logs.formats import flat, galileo, jaeger, langfuse, langsmith, openai, otlp
-from judgeflow.logs.payloads import to_json
+from judgeflow.logs.payloads import content_id
 from judgeflow.logs.span import MALFORMED, Record, Skipped, Span, malformed
 
 FORMATS = (
@@ -33,7 +32,7 @@ class FileReader:
         # The more particular a format's signs, the earlier it is asked.
         self._readers: tuple[Reader, ...] = (otlp, jaeger, self._runs, langfuse, flat, openai, galileo)
         self.recognised = False
-        self._repeats: Counter[bytes] = Counter()
+        self._repeats: Counter[str] = Counter()
 
     @property
     def has_memory(self) -> bool:
@@ -71,7 +70,7 @@ class FileReader:
             yield malformed(error)
 
     def _name_for(self, record: Record) -> str:
-        """An id that a second import repeats, and that keeps the identical lines of one file apart."""
-        content = hashlib.sha256(to_json(record).encode()).digest()[:8]
-        self._repeats[content] += 1
-        return content.hex() + (f".{self._repeats[content]}" if self._repeats[content] > 1 else "")
+        """The identical lines of one file are kept apart."""
+        name = content_id(record)
+        self._repeats[name] += 1
+        return f"{name}.{self._repeats[name]}" if self._repeats[name] > 1 else name

@@ -1,13 +1,12 @@
 """Galileo's exports: rows of traces, rows of spans, and sessions or traces with their spans nested inside."""
 
-import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 from judgeflow.logs.formats.attributes import kind_named
 from judgeflow.logs.formats.conversation import spans_of
 from judgeflow.logs.messages import find_messages
-from judgeflow.logs.payloads import as_text, decoded, first, listed, mapping, to_json
+from judgeflow.logs.payloads import as_text, content_id, decoded, first, listed, mapping
 from judgeflow.logs.span import MALFORMED, TRACE_RECORD, Record, Skipped, Span, malformed, metadata_json
 from judgeflow.logs.times import nanoseconds
 
@@ -30,7 +29,7 @@ def read(record: Record) -> Iterator[Span | Skipped]:
             yield from _trace(mapping(trace), record)
     elif is_span(record):
         # A row has no place among its trace's spans to be known by.
-        name = first(record, "id", "span_id") or _digest(record)
+        name = first(record, "id", "span_id") or content_id(record)
         yield from _spans([{**record, "id": name}], as_text(record.get("trace_id")), "")
     elif _is_step(record):
         yield from _untyped_step(record)
@@ -50,15 +49,12 @@ def _is_step(record: Record) -> bool:
 
 def _untyped_step(record: Record) -> Iterator[Span]:
     step = _step(record, as_text(record["trace_id"]), "", as_text(first(record, "parent_id", "parent_span_id")))
-    step.span_id = as_text(first(record, "span_id", "id")) or _digest([step.name, step.start, step.input, step.output])
+    named = as_text(first(record, "span_id", "id"))
+    step.span_id = named or content_id([step.name, step.start, step.input, step.output])
     yield step
     for span in _implied_spans(step):
         span.span_id, span.parent_id = f"{step.span_id}.{span.span_id}", step.span_id
         yield span
-
-
-def _digest(content: Any) -> str:
-    return hashlib.sha256(to_json(content).encode()).hexdigest()[:16]
 
 
 def _type(record: Record) -> str:

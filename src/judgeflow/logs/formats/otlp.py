@@ -13,6 +13,8 @@ from judgeflow.logs.times import nanoseconds
 _SPANS = ("resourceSpans", "resource_spans", "batches")
 _LOGS = ("resourceLogs", "resource_logs")
 _SCOPES = ("scopeSpans", "scope_spans", "instrumentationLibrarySpans", "instrumentation_library_spans")
+_LOG_SCOPES, _LOG_RECORDS = ("scopeLogs", "scope_logs"), ("logRecords", "log_records")
+LISTS = (*_SPANS, *_SCOPES, "spans", *_LOGS, *_LOG_SCOPES, *_LOG_RECORDS)
 # The Collector may write metrics to the same file.
 _SIGNS = (*_SPANS, *_LOGS, *_SCOPES, "resourceMetrics")
 _LOG_TIMES = (
@@ -32,8 +34,8 @@ def read(record: Record) -> Iterator[Span | Skipped]:
         for scope in first(batch, *_SCOPES) or ():
             yield from each_span(scope.get("spans") or (), partial(span_of, resource))
     for batch in first(record, *_LOGS) or ():
-        for scope in first(batch, "scopeLogs", "scope_logs") or ():
-            entries = first(scope, "logRecords", "log_records") or ()
+        for scope in first(batch, *_LOG_SCOPES) or ():
+            entries = first(scope, *_LOG_RECORDS) or ()
             found = (message_record(entry, _value(entry.get("body"))) for entry in entries)
             yield from each_span(filter(None, found), lambda span: span)
 
