@@ -154,9 +154,9 @@ def test_each_metric_suite_and_flow_has_a_deployment_with_a_described_form(serve
 def test_the_watch_makes_the_first_baseline_and_then_stays_quiet(served):
     (run,) = served.ended("nightly", 1)
     assert (run["state_type"], run["name"]) == ("COMPLETED", "regress suite.yaml"), served.log
-    assert "Test 1 of 1: even" in [
-        line["message"] for line in served.find("logs", logs={"flow_run_id": {"any_": [run["id"]]}})
-    ]
+    # Logs and events reach the server in batches, after the run's state.
+    of_run = {"flow_run_id": {"any_": [run["id"]]}}
+    eventually(lambda: "Test 1 of 1: even" in [line["message"] for line in served.find("logs", logs=of_run)])
     served.look()
     assert (len(served.runs("nightly")), served.hook.received) == (1, [])
     assert served.deployment(WATCH)["schedules"][0]["schedule"]["interval"] == WATCH_SECONDS
@@ -180,7 +180,7 @@ def test_other_verdicts_under_the_same_version_lead_to_one_run_and_one_notificat
     served.look()
     served.ended("nightly", 3)
     assert (len(served.runs("nightly")), len(served.hook.received)) == (3, 2)
-    assert served.events("judgeflow.model.changed")[0]["payload"]["changes"][0]["reason"] == "verdicts"
+    eventually(lambda: served.events("judgeflow.model.changed")[0]["payload"]["changes"][0]["reason"] == "verdicts")
 
 
 def test_the_ui_starts_a_metric_on_another_dataset_and_shows_its_score(served, chromium):

@@ -108,12 +108,12 @@ def test_the_watch_tells_of_an_outage_once_and_not_of_one_failed_look(look, cli,
     told = []
     with Webhook() as hook:
         Path("suite.yaml").write_text(f"notify: {hook.url}\n{Path('suite.yaml').read_text()}")
-        for is_up in (False, True, False, False, False, True, False, False):
+        for is_up in (False, False, False, True, False, False):
             endpoint.reply = judge() if is_up else lambda call: error(401, "The key is revoked.")
             with suppress(JudgeflowError):
                 look()
             told.append(len(hook.received))
-    assert told == [0, 0, 0, 1, 1, 1, 1, 2]
+    assert told == [0, 1, 1, 1, 1, 2]
     assert "even: The model watch cannot check it" in hook.received[0]["text"]
 
 

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from math import comb
 
 from pydantic import BaseModel
+from scipy.stats import binom, hypergeom
 
 ASKS_TO_LEARN = 6
 FIRST_REASKS, MORE_REASKS = 3, 9
@@ -61,17 +61,11 @@ def moved_since(run: Mapping[int, str], answers: Answers) -> int:
         if sorted(counts.values()) == [1, ASKS_TO_LEARN]:
             rows_with_one_odd += 1
             runs_odd += counts[run[row]] == 1
-    share = 1 / (ASKS_TO_LEARN + 1)
-    chance = sum(
-        comb(rows_with_one_odd, odd) * share**odd * (1 - share) ** (rows_with_one_odd - odd)
-        for odd in range(runs_odd, rows_with_one_odd + 1)
-    )
+    chance = binom.sf(runs_odd - 1, rows_with_one_odd, 1 / (ASKS_TO_LEARN + 1))
     return runs_odd if chance <= SINCE_RUN_ALPHA else 0
 
 
 def _chance(habit: Habit, given: list[str]) -> float:
     """Fisher's exact test: the chance of so few usual answers now, if then and now are alike."""
     now = given.count(habit.usual)
-    usual, other = habit.times + now, habit.asked - habit.times + len(given) - now
-    ways = sum(comb(usual, count) * comb(other, len(given) - count) for count in range(now + 1))
-    return ways / comb(usual + other, len(given))
+    return float(hypergeom.cdf(now, habit.asked + len(given), habit.times + now, len(given)))
