@@ -7,8 +7,6 @@ from judgeflow.agent.summary import (
     METRIC_HEADER,
     as_evaluation,
     evaluation_facts,
-    gate_failure,
-    judge_failure,
     list_evaluations,
     metric_lines,
 )
@@ -25,7 +23,7 @@ from judgeflow.cli.common import (
     say,
     shortened,
 )
-from judgeflow.cli.summary import print_places, print_title
+from judgeflow.cli.summary import print_places, print_title, result_of
 from judgeflow.errors import InputError
 from judgeflow.runs.record import RunSummary
 from judgeflow.store import Store
@@ -43,7 +41,7 @@ log = logging.getLogger(__name__)
 @app.command(sort_key=0)
 def run(
     cases: File | None = None, /, *, options: Flags[AgentOptions | None] = None, common: Flags[Common] = Common()
-) -> int:
+) -> None:
     """Run an agent on test cases, and find those that need attention.
 
     Example: judgeflow agent run cases.csv --agent my_agent:answer --model gpt-5-mini
@@ -51,21 +49,13 @@ def run(
     Args:
         cases: A file of Prompt,Answer rows. Default: the selected cases (see `judgeflow cases`).
     """
-    from judgeflow.flows.launch import run_flow
 
     if options is None:
         raise InputError(NO_AGENT)
     store = common.open_store()
     _refuse_mistakes(cases, options, store)
-    summary = run_flow("evaluate_agent", store, cases=cases, options=options)
-    if common.as_json:
-        print_json(summary)
-    else:
-        print_evaluation(summary, store)
-    problems = {1: gate_failure(summary), 3: judge_failure(summary)}
-    for problem in filter(None, problems.values()):
-        log.error("%s", problem)
-    return max((code for code, problem in problems.items() if problem), default=0)
+    with result_of("evaluate_agent", store, cases=cases, options=options) as summary:
+        print_json(summary) if common.as_json else print_evaluation(summary, store)
 
 
 def _refuse_mistakes(cases: str | None, options: AgentOptions, store: Store) -> None:

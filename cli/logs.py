@@ -19,6 +19,7 @@ from judgeflow.cli.common import (
     print_table,
     say,
 )
+from judgeflow.cli.summary import result_of
 from judgeflow.errors import InputError
 from judgeflow.logs.options import DEFAULT_SAMPLE, LogsTestOptions, Scope, StreamOptions
 from judgeflow.logs.stream import Stream, find_stream, list_streams
@@ -35,7 +36,7 @@ log = logging.getLogger(__name__)
 @app.command(name="import", sort_key=0)
 def import_(
     file: File, /, *more: File, options: Flags[StreamOptions] = StreamOptions(), common: Flags[Common] = Common()
-) -> int:
+) -> None:
     """Import logs from OpenTelemetry, Jaeger, Langfuse, LangSmith, Galileo or OpenAI. A second import adds nothing.
 
     Example: judgeflow logs import traces/ --project shop --stream production
@@ -44,24 +45,21 @@ def import_(
         file: A file, a folder or an s3:// URL, gzipped or not.
         more: More of them.
     """
-    from judgeflow.flows.launch import run_flow
     from judgeflow.logs.files import find_files
 
     store, files = common.open_store(), [file, *more]
     # A mistake here should not have to wait for Prefect to start.
     find_files([name for name in files if "://" not in name], store)
-    receipt = run_flow("logs_import", store, files=files, options=options)
-    if common.as_json:
-        print_json(receipt)
-    else:
-        say(f"Imported into {Stream.named(options).title}", "bold")
-        print_facts(receipt_facts(receipt))
-    for problem in receipt.problems[:MOST_PROBLEMS_SHOWN]:
-        log.warning("%s", problem)
-    if receipt.skipped:
-        unlisted = f" The first {MOST_PROBLEMS_SHOWN} are above." if receipt.skipped > MOST_PROBLEMS_SHOWN else ""
-        log.error("%s skipped; the rest is imported.%s Mend them and import again.", f"{receipt.skipped:,}", unlisted)
-    return InputError.exit_code if receipt.skipped else 0
+    with result_of("logs_import", store, files=files, options=options) as receipt:
+        if common.as_json:
+            print_json(receipt)
+        else:
+            say(f"Imported into {Stream.named(options).title}", "bold")
+            print_facts(receipt_facts(receipt))
+        for problem in receipt.problems[:MOST_PROBLEMS_SHOWN]:
+            log.warning("%s", problem)
+        if receipt.skipped > MOST_PROBLEMS_SHOWN:
+            log.warning("Those are the first %d.", MOST_PROBLEMS_SHOWN)
 
 
 @app.command(sort_key=1)
@@ -72,7 +70,7 @@ def test(
     also: Annotated[list[str] | None, Parameter(name="--metric")] = None,
     options: Flags[LogsTestOptions] = LogsTestOptions(),
     common: Flags[Common] = Common(),
-) -> int:
+) -> None:
     """Judge imported logs: by default the last 5 spans, traces or sessions, as the metric's level says.
 
     Example: judgeflow logs test context_adherence --model gpt-5-mini --since 24h
@@ -82,8 +80,7 @@ def test(
         more: More metrics to run over the same logs.
         also: The same as naming more metrics.
     """
-    from judgeflow.cli.summary import exit_code, show_runs
-    from judgeflow.flows.launch import run_flow
+    from judgeflow.cli.summary import show_runs
     from judgeflow.judge.spec import judge_spec
     from judgeflow.metrics.load import load_metric
 
@@ -91,14 +88,13 @@ def test(
     for name in metrics:
         judge_spec(load_metric(name, store), options).pinned(store)
     find_stream(store, options)
-    summaries = run_flow("logs_test", store, metrics=metrics, options=options)
-    if common.as_json and len(metrics) > 1:
-        print_json(summaries)
-    elif common.as_json and not summaries:
-        print_json({**NO_RUN, "score": None, "results": None, "report": None})
-    else:
-        show_runs(summaries, common)
-    return exit_code(summaries, options.max_failed)
+    with result_of("logs_test", store, metrics=metrics, options=options) as summaries:
+        if common.as_json and len(metrics) > 1:
+            print_json(summaries)
+        elif common.as_json and not summaries:
+            print_json({**NO_RUN, "score": None, "results": None, "report": None})
+        else:
+            show_runs(summaries, common)
 
 
 @app.command(sort_key=2)

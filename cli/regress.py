@@ -1,14 +1,17 @@
 """judgeflow regress"""
 
+import logging
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
-from judgeflow.errors import InputError
+from judgeflow.errors import FellShort, InputError
 
 if TYPE_CHECKING:
     from judgeflow.regress.results import SuiteResult
+
+log = logging.getLogger(__name__)
 
 
 def regress(
@@ -41,11 +44,11 @@ def regress(
         _require_writable(path)
     if not check:
         start_server_early(store)
+    log.info("Checking %s.", suite)
     import_quickly(["judgeflow.regress.prepare"])
 
     from judgeflow.regress.ci_files import junit_xml, markdown_summary
     from judgeflow.regress.prepare import checked_tests
-    from judgeflow.regress.results import SuiteFailed
 
     tests = checked_tests(loaded, store, every_row=check)
     if check:
@@ -53,7 +56,7 @@ def regress(
         return 0
     try:
         result = run_flow("regress", store, suite=suite, only=only)
-    except SuiteFailed as failed:
+    except FellShort as failed:
         result = failed.result
     print_json(result) if common.as_json else _show(result)
     for target, content in (junit, junit_xml(result)), (markdown, markdown_summary(result).encode()):

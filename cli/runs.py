@@ -20,7 +20,7 @@ from judgeflow.cli.common import (
     say,
 )
 from judgeflow.cli.history import history
-from judgeflow.cli.summary import exit_code, print_places, print_summary, score_cells, show_runs
+from judgeflow.cli.summary import print_places, print_summary, result_of, score_cells, show_runs
 from judgeflow.cli.suspects import suspects
 from judgeflow.errors import InputError
 from judgeflow.options import RetryOptions
@@ -149,7 +149,7 @@ def export(
 @app.command(sort_key=3)
 def retry(
     run: str = "latest", /, *, options: Flags[RetryOptions] = RetryOptions(), common: Flags[Common] = Common()
-) -> int:
+) -> None:
     """Ask again for a run's failed rows only. The result is a child run.
 
     Example: judgeflow runs retry latest --timeout 300
@@ -157,19 +157,19 @@ def retry(
     Args:
         run: A run's id, a unique start or end of one, or latest.
     """
-    from judgeflow.flows.launch import run_flow
 
     store = common.open_store()
     summary = load_summary(store, find_run(store, run))
     if summary.status == "completed" and summary.kind != "agent":
         log.info("Run %s has no failed rows.", summary.run_id)
-    else:
-        summary = run_flow("retry_run", store, run=summary.run_id, options=options)
-    show_runs([summary], common)
-    return exit_code([summary], options.max_failed)
+        show_runs([summary], common)
+        return
+    with result_of("retry_run", store, run=summary.run_id, options=options) as retried:
+        show_runs([retried], common)
 
 
 def _row(run: RunSummary) -> list[object]:
     score, interval = score_cells(run.score)
     result = score if score and run.status == "completed" else f"{score} {run.status}"
-    return [run.run_id, run.kind, run.name, run.model, f"{run.rows:,}", f"{run.failed:,}", result, interval]
+    counts = (f"{count:,}" if run.rows else "" for count in (run.rows, run.failed))
+    return [run.run_id, run.kind, run.name, run.model, *counts, result, interval]

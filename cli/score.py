@@ -1,7 +1,7 @@
 """judgeflow score"""
 
 from judgeflow.cli.common import Common, File, Flags
-from judgeflow.cli.summary import exit_code, show_runs
+from judgeflow.cli.summary import result_of, show_runs
 from judgeflow.errors import InputError
 from judgeflow.options import ScoreOptions
 
@@ -14,7 +14,7 @@ def score(
     values: str | None = None,
     options: Flags[ScoreOptions] = ScoreOptions(),
     common: Flags[Common] = Common(),
-) -> int:
+) -> None:
     """Score verdicts made elsewhere, or rescore a run against corrected labels. It makes no calls.
 
     Example: judgeflow score grounded.yaml labelled.csv --values gpt4
@@ -26,7 +26,6 @@ def score(
         dataset: The table. For a run, its corrected labels; its own dataset is read again if this is left out.
         values: The column that holds the verdicts.
     """
-    from judgeflow.flows.launch import run_flow
     from judgeflow.runs.lookup import find_run
 
     store = common.open_store()
@@ -39,6 +38,5 @@ def score(
             flow, parameters = "rescore_run", {"run": find_run(store, metric_or_run), "labels": dataset}
         except InputError as error:
             raise InputError(f"{error} To score a column of verdicts by a metric, name it with --values.") from None
-    summary = run_flow(flow, store, options=options, **parameters)
-    show_runs([summary], common)
-    return exit_code([summary], options.max_failed, options)
+    with result_of(flow, store, options=options, **parameters) as summary:
+        show_runs([summary], common)

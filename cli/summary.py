@@ -1,18 +1,17 @@
-"""Print a run, and choose the exit code that it calls for."""
+"""Get a run from its flow, and print it."""
 
-import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from judgeflow.cli.common import Common, print_facts, print_json, print_table, say
-from judgeflow.options import Gate
-from judgeflow.runs.gate import missed_gate, too_many_failed
+from judgeflow.errors import FellShort
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.wording import facts, figure
 from judgeflow.score.scorecard import Score, Scorecard
+from judgeflow.store import Store
 
 MOST_LABELS = 12
-
-log = logging.getLogger(__name__)
 
 
 def print_summary(summary: RunSummary, more: Sequence[tuple[str, str | None]] = ()) -> None:
@@ -48,18 +47,17 @@ def show_runs(summaries: Sequence[RunSummary], common: Common) -> None:
         print_summary(summary)
 
 
-def exit_code(summaries: Sequence[RunSummary], max_failed: float, gate: Gate = Gate()) -> int:
-    """Says why, where it is not 0."""
-    code = 0
-    for summary in summaries:
-        if problem := too_many_failed(summary, max_failed):
-            retryable = summary.kind == "test" and summary.usage.requests
-            log.error("%s%s", problem, f" Ask again with: judgeflow runs retry {summary.run_id}" if retryable else "")
-            code = 3
-        elif problem := missed_gate(gate, summary):
-            log.error("%s", problem)
-            code = max(code, 1)
-    return code
+@contextmanager
+def result_of(flow: str, store: Store, **parameters: Any) -> Iterator[Any]:
+    """Run a flow. One that fell short still has a result to show, before it ends the command."""
+    from judgeflow.flows.launch import run_flow
+
+    try:
+        result = run_flow(flow, store, **parameters)
+    except FellShort as short:
+        yield short.result
+        raise
+    yield result
 
 
 def score_cells(score: Score | None) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import logging
 
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
-from judgeflow.cli.summary import print_places, print_title
+from judgeflow.cli.summary import print_places, print_title, result_of
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
 from judgeflow.runs.wording import spend_text
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 def sweep(
     metric: File, dataset: File, /, *, options: Flags[SweepOptions] = SweepOptions(), common: Flags[Common] = Common()
-) -> int:
+) -> None:
     """Try several models, prompts and numbers of judges, and name the cheapest that is about as good as the best.
 
     Example: judgeflow sweep grounded.yaml labelled.csv --model gpt-5-mini --model gpt-5 --judges 1,3
@@ -22,20 +22,12 @@ def sweep(
         metric: A metric file, a saved metric or a preset.
         dataset: A labelled table, as a path or URL, or a saved dataset.
     """
-    from judgeflow.flows.launch import run_flow
 
     store = common.open_store()
     # A mistake here should not have to wait for Prefect to start.
     candidates(metric, options, store)
-    summary: SweepSummary = run_flow("sweep", store, metric=metric, dataset=dataset, options=options)
-    if common.as_json:
-        print_json(summary)
-    else:
-        print_sweep(summary)
-    for setup in summary.setups:
-        if setup.problem:
-            log.error("Set-up #%d is not ranked. %s", setup.number, setup.problem)
-    return max(setup.exit_code for setup in summary.setups)
+    with result_of("sweep", store, metric=metric, dataset=dataset, options=options) as summary:
+        print_json(summary) if common.as_json else print_sweep(summary)
 
 
 def print_sweep(summary: SweepSummary) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from judgeflow.cli.common import Common, File, Flags
-from judgeflow.cli.summary import exit_code, show_runs
+from judgeflow.cli.summary import result_of, show_runs
 from judgeflow.options import DatasetTestOptions
 
 
@@ -17,7 +17,7 @@ def test(
     also: Annotated[list[str] | None, Parameter(name="--metric")] = None,
     options: Flags[DatasetTestOptions] = DatasetTestOptions(),
     common: Flags[Common] = Common(),
-) -> int:
+) -> None:
     """Judge a dataset, and score the judge against its labels.
 
     Example: judgeflow test grounded.yaml labelled.csv --model gpt-5-mini
@@ -27,7 +27,6 @@ def test(
         dataset: A CSV, TSV, JSON, JSONL, Parquet or xlsx file, as a path or URL, or a saved dataset.
         also: Another metric to test on the same rows; repeat it for more.
     """
-    from judgeflow.flows.launch import run_flow
     from judgeflow.judge.spec import judge_spec
     from judgeflow.metrics.load import load_metric
 
@@ -35,9 +34,6 @@ def test(
     # A mistake here should not have to wait for Prefect to start.
     for name in metrics:
         judge_spec(load_metric(name, store), options).pinned(store)
-    if also:
-        summaries = run_flow("dataset_tests", store, metrics=metrics, dataset=dataset, options=options)
-    else:
-        summaries = [run_flow("dataset_test", store, metric=metric, dataset=dataset, options=options)]
-    show_runs(summaries, common)
-    return exit_code(summaries, options.max_failed, options)
+    flow, named = ("dataset_tests", {"metrics": metrics}) if also else ("dataset_test", {"metric": metric})
+    with result_of(flow, store, dataset=dataset, options=options, **named) as result:
+        show_runs(result if also else [result], common)
