@@ -35,7 +35,6 @@ LINE_CHARACTERS = 200
 app = command_group(
     "agent", "Evaluate an agent on test cases.\n\nExample: judgeflow agent run cases.csv --agent bot:answer"
 )
-log = logging.getLogger(__name__)
 
 
 @app.command(sort_key=0)

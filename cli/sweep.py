@@ -1,14 +1,10 @@
 """judgeflow sweep"""
 
-import logging
-
 from judgeflow.cli.common import Common, File, Flags, print_facts, print_json, print_table, say
 from judgeflow.cli.summary import print_places, print_title, result_of
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
 from judgeflow.runs.wording import spend_text
-
-log = logging.getLogger(__name__)
 
 
 def sweep(

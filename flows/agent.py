@@ -5,7 +5,8 @@ from prefect.runtime import flow_run
 
 from judgeflow.agent.evaluation import open_evaluation
 from judgeflow.agent.options import AgentOptions
-from judgeflow.agent.summary import AgentSummary
+from judgeflow.agent.summary import AgentSummary, gate_failure, judge_failure
+from judgeflow.errors import GATE_MISSED, CutShort, unless_short
 from judgeflow.flows.scheduled import is_deployed
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.agent import call_and_judge_task, record_metrics_task, report_evaluation_task, snapshot_cases_task
@@ -31,4 +32,5 @@ def evaluate_agent(options: AgentOptions, cases: str | None = None, store: str =
     plan = snapshot_cases_task(cases, options, kept)
     with open_evaluation(plan, kept) as (run, agent):
         marking = call_and_judge_task(run, plan, agent)
-        return report_evaluation_task(run, plan, marking, record_metrics_task(run, plan, marking))
+        summary = report_evaluation_task(run, plan, marking, record_metrics_task(run, plan, marking))
+    return unless_short(summary, [(GATE_MISSED, gate_failure(summary)), (CutShort.exit_code, judge_failure(summary))])

@@ -2,11 +2,12 @@
 
 from prefect import flow
 
+from judgeflow.errors import unless_short
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.judge.spec import judge_spec
 from judgeflow.metrics.load import load_metric
 from judgeflow.options import DatasetTestOptions
-from judgeflow.runs.gate import check_gate
+from judgeflow.runs.gate import check_gate, shortfalls
 from judgeflow.runs.record import RunSummary
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
@@ -29,7 +30,8 @@ def dataset_test(
     spec = judge_spec(load_metric(metric, kept), options)
     snapshot = snapshot_of(dataset, spec.metric, options, kept)
     check_gate(options, spec.metric, snapshot)
-    return judge_and_report(kept, spec, snapshot, options, details={"reading": options.reading()})
+    summary = judge_and_report(kept, spec, snapshot, options, details={"reading": options.reading()})
+    return unless_short(summary, shortfalls([summary], options.max_failed, options))
 
 
 @flow(name="test-metrics", flow_run_name=run_name("metrics on {dataset}"), persist_result=False)
@@ -53,4 +55,4 @@ def dataset_tests(
     for spec, snapshot in zip(specs, snapshots, strict=True):
         left = options.after_spending(sum(summary.usage.cost or 0 for summary in summaries))
         summaries.append(judge_and_report(kept, spec, snapshot, left, details={"reading": options.reading()}))
-    return summaries
+    return unless_short(summaries, shortfalls(summaries, options.max_failed, options))

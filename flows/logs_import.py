@@ -2,6 +2,7 @@
 
 from prefect import flow
 
+from judgeflow.errors import InputError, unless_short
 from judgeflow.logs.options import StreamOptions
 from judgeflow.logs.receipt import Receipt
 from judgeflow.logs.stream import Stream
@@ -26,4 +27,5 @@ def logs_import(files: list[str], options: StreamOptions = StreamOptions(), stor
     lines = [*receipt_facts(receipt), *(("Skipped", str(problem)) for problem in receipt.problems)]
     key = artifact_key("logs", stream.project, stream.name)
     attach_markdown(key, markdown_table(["Import", stream.title], lines), "Imported logs")
-    return receipt
+    skipped = f"{receipt.skipped:,} skipped; the rest is imported. Mend them and import again."
+    return unless_short(receipt, [(InputError.exit_code, skipped if receipt.skipped else None)])

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from prefect import flow
 
-from judgeflow.errors import InputError, JudgeflowError
+from judgeflow.errors import InputError, JudgeflowError, unless_short
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.flows.scheduled import is_deployed
 from judgeflow.judge.spec import judge_spec
@@ -16,6 +16,7 @@ from judgeflow.logs.rows import choosing
 from judgeflow.logs.stopped import conclude_stopped
 from judgeflow.metrics.load import load_metric
 from judgeflow.metrics.metric import Metric
+from judgeflow.runs.gate import shortfalls
 from judgeflow.runs.record import RunSummary
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.logs import choose_units_task, stream_run_name
@@ -36,7 +37,8 @@ def logs_test(
         store: Where runs and logs are kept.
     """
     kept = Store(store)
-    return judge_all_logs([load_metric(metric, kept) for metric in metrics], options, kept)
+    summaries = judge_all_logs([load_metric(metric, kept) for metric in metrics], options, kept)
+    return unless_short(summaries, shortfalls(summaries, options.max_failed))
 
 
 def judge_logs(metric: Metric, options: LogsTestOptions, store: Store) -> RunSummary | None:

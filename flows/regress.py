@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 
 from prefect import flow
 
-from judgeflow.errors import InputError, JudgeflowError, did_you_mean
+from judgeflow.errors import FellShort, InputError, JudgeflowError, did_you_mean, unless_short
 from judgeflow.flows.agent import evaluate_agent
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.flows.logs_test import judge_logs
 from judgeflow.flows.scheduled import is_deployed
 from judgeflow.regress.alarm import suspects
 from judgeflow.regress.prepare import SuiteTest, agent_options, prepare_tests
-from judgeflow.regress.results import SuiteFailed, SuiteResult
+from judgeflow.regress.results import SuiteResult
 from judgeflow.regress.suite import AgentEntry, LogsEntry, load_suite
 from judgeflow.regress.trial import Trial
 from judgeflow.runs.record import RunSummary
@@ -62,9 +62,7 @@ def regress(suite: str, only: list[str] | None = None, store: str = DEFAULT_STOR
     result = summarize_suite_task(SuiteResult.of(loaded.name, started_at, checks, announced, warnings), kept)
     for warning in warnings:
         log.warning("%s", warning)
-    if result.exit_code:
-        raise SuiteFailed(result)
-    return result
+    return unless_short(result, [(result.exit_code, result.shortfall)])
 
 
 def _decide(suspect: Trial, store: Store) -> None:
@@ -82,7 +80,12 @@ def _run(test: SuiteTest, store: Store, *, confirming: bool = False) -> RunSumma
     if confirming or is_deployed():
         entry = entry.model_copy(update={"fresh": True})
     if isinstance(entry, AgentEntry):
-        return evaluate_agent(agent_options(entry), entry.cases, store.url)
+        try:
+            return evaluate_agent(agent_options(entry), entry.cases, store.url)
+        except FellShort as short:
+            # The trial holds it to the same gates, and to its baseline.
+            evaluation: RunSummary = short.result
+            return evaluation
     if isinstance(entry, LogsEntry):
         return judge_logs(test.spec.metric, entry, store)
     if confirming or is_deployed():

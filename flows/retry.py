@@ -2,8 +2,10 @@
 
 from prefect import flow
 
+from judgeflow.errors import unless_short
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.options import RetryOptions, RunOptions
+from judgeflow.runs.gate import shortfalls
 from judgeflow.runs.lookup import find_run, load_manifest, results_key
 from judgeflow.runs.record import RunSummary
 from judgeflow.runs.retry import spec_for_retry
@@ -26,6 +28,7 @@ def retry_run(run: str, options: RetryOptions = RetryOptions(), store: str = DEF
     results_key(kept, parent.run_id)
     assert parent.snapshot
     details = {key: value for key, value in parent.details.items() if key != "batch"}
-    return judge_and_report(
+    summary = judge_and_report(
         kept, spec, parent.snapshot, chosen, kind=parent.kind, details=details, parent=parent.run_id, retry=True
     )
+    return unless_short(summary, shortfalls([summary], options.max_failed))

@@ -2,12 +2,12 @@
 
 from prefect import flow
 
-from judgeflow.errors import InputError
+from judgeflow.errors import InputError, unless_short
 from judgeflow.flows.judging import score_and_report
 from judgeflow.judge.spec import JudgeSpec
 from judgeflow.metrics.load import load_metric
 from judgeflow.options import DatasetOptions, ScoreOptions
-from judgeflow.runs.gate import check_gate
+from judgeflow.runs.gate import check_gate, shortfalls
 from judgeflow.runs.inherit import inherit_by_position
 from judgeflow.runs.lookup import find_run, load_manifest, results_key
 from judgeflow.runs.pipeline import write_outcomes
@@ -39,7 +39,8 @@ def score_verdicts(
     details = {"values": values, "reading": options.reading()}
     with start_run(kept, new_manifest("score", spec.metric.name, spec, snapshot, details=details)) as run:
         write_outcomes(run, given_outcomes(kept, snapshot, spec.metric.scale))
-        return score_and_report(run)
+        summary = score_and_report(run)
+    return unless_short(summary, shortfalls([summary], options.max_failed, options))
 
 
 @flow(name="rescore-run", flow_run_name=run_name("rescore {run}"), persist_result=False)
@@ -70,4 +71,5 @@ def rescore_run(
     manifest = new_manifest("score", parent.name, spec, snapshot, parent.run_id, parent.details)
     with start_run(kept, manifest) as child:
         inherit_by_position(child, parent.run_id, failures_too=True)
-        return score_and_report(child)
+        summary = score_and_report(child)
+    return unless_short(summary, shortfalls([summary], options.max_failed, options))

@@ -8,7 +8,7 @@ from judgeflow.compare.sweep import Attempt, usage_of
 from judgeflow.compare.sweep_options import SweepOptions, candidates
 from judgeflow.compare.sweep_result import SweepSummary
 from judgeflow.compare.sweep_resume import PLAN, finished_setups, is_still_served, plan_of
-from judgeflow.errors import CutShort, InputError, JudgeflowError
+from judgeflow.errors import CutShort, InputError, JudgeflowError, unless_short
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.flows.scheduled import is_deployed
 from judgeflow.store import DEFAULT_STORE, Store
@@ -64,4 +64,6 @@ def sweep(
     errors = [outcome for _, outcome in attempts if isinstance(outcome, JudgeflowError)]
     if len(errors) == len(attempts):
         raise errors[0]
-    return rank_task(kept, attempts, options, plan)
+    ranked = rank_task(kept, attempts, options, plan)
+    unranked = [setup for setup in ranked.setups if setup.problem]
+    return unless_short(ranked, [(it.exit_code, f"Set-up #{it.number} is not ranked. {it.problem}") for it in unranked])

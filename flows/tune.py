@@ -2,9 +2,12 @@
 
 from prefect import flow
 
+from judgeflow.errors import unless_short
 from judgeflow.flows.judging import judge_and_report
 from judgeflow.flows.scheduled import is_deployed
 from judgeflow.metrics.load import load_metric
+from judgeflow.runs.gate import shortfalls
+from judgeflow.runs.lookup import load_summary
 from judgeflow.store import DEFAULT_STORE, Store
 from judgeflow.tasks.naming import run_name
 from judgeflow.tasks.steps import ingest_task, validate_task
@@ -38,4 +41,6 @@ def tune(metric: str, dataset: str, options: TuneOptions = TuneOptions(), store:
     with open_tuning(plan) as run:
         found = search_prompts_task(run, plan)
         held_out = judge_held_out(run, plan, found, judge_and_report)
-        return compare_and_keep_task(run, plan, found, held_out)
+        summary = compare_and_keep_task(run, plan, found, held_out)
+    judged = [load_summary(kept, run_id) for run_id in summary.held_out_runs]
+    return unless_short(summary, shortfalls(judged, options.max_failed))

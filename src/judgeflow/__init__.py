@@ -4,10 +4,11 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from judgeflow.errors import CutShort, InputError, JudgeflowError
+from judgeflow.errors import CutShort, FellShort, InputError, JudgeflowError
 
 __all__ = [
     "CutShort",
+    "FellShort",
     "InputError",
     "JudgeflowError",
     "Metric",

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from judgeflow import loop
+from judgeflow.errors import unless_short
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import Outcome, judge_all
 from judgeflow.judge.spec import JudgeSpec, judge_spec
@@ -15,6 +16,7 @@ from judgeflow.options import DatasetOptions, DatasetTestOptions, JudgeOptions
 from judgeflow.read.ingest import ingest
 from judgeflow.read.source import Dataset
 from judgeflow.rows import Row
+from judgeflow.runs.gate import check_gate, shortfalls
 from judgeflow.runs.lookup import find_run, load_summary, read_results
 from judgeflow.runs.pipeline import judge_snapshot, record_outcomes
 from judgeflow.runs.record import RunSummary
@@ -65,6 +67,9 @@ class TestKeywords(JudgeKeywords, DatasetKeywords, total=False):
     reuse: bool
     fresh: bool
     dry_run: bool
+    max_failed: float
+    min_score: float
+    max_score: float
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,10 @@ def test(
     kept, chosen = Store(store), checked(DatasetTestOptions, options, "judgeflow.test")
     spec = judge_spec(_metric(metric, kept), chosen)
     snapshot = validate(ingest(dataset, spec.metric, chosen, kept), spec.metric, kept)
-    return Result(judge_snapshot(kept, spec, snapshot, chosen, details={"reading": chosen.reading()}), kept)
+    check_gate(chosen, spec.metric, snapshot)
+    result = Result(judge_snapshot(kept, spec, snapshot, chosen, details={"reading": chosen.reading()}), kept)
+    max_failed = chosen.max_failed if "max_failed" in options else 1
+    return unless_short(result, shortfalls([result.summary], max_failed, chosen))
 
 
 def score_values(

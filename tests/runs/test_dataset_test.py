@@ -11,6 +11,10 @@ from prefect import get_client
 from prefect.client.schemas.filters import ArtifactFilter, ArtifactFilterKey
 from sklearn.metrics import f1_score
 
+import judgeflow
+from judgeflow import FellShort, InputError
+from judgeflow.flows.launch import run_flow
+from judgeflow.flows.registry import load_flow
 from tests.mock_endpoint import error, verdict
 from tests.samples import number, truthful, write_sample
 
@@ -58,6 +62,29 @@ def test_gates_set_the_exit_code(cli, endpoint):
     calls, wrong_way = len(endpoint.calls), cli(*command, "--max-score", "1")
     assert (wrong_way.code, len(endpoint.calls)) == (2, calls)
     assert "--min-score" in wrong_way.err
+
+
+def test_a_missed_gate_fails_the_flow_run_and_keeps_the_result(prefect_server, endpoint):
+    write_sample(30)
+    options = {"model": "judge", "min_score": 0.9}
+    state = load_flow("dataset_test")("correct.yaml", "rows.jsonl", options, return_state=True)
+    assert state.is_failed()
+    assert "below the minimum of 0.9" in state.message
+    with pytest.raises(FellShort) as short:
+        run_flow("dataset_test", metric=Path("correct.yaml"), dataset="rows.jsonl", **options)
+    assert (short.value.result.judged, short.value.exit_code) == (30, 1)
+    with pytest.raises(FellShort) as short:
+        judgeflow.test("correct.yaml", "rows.jsonl", **options)
+    assert len(short.value.result.rows) == 30
+
+
+@pytest.mark.parametrize(
+    ("flow", "keywords", "words"),
+    [("tset", {}, "dataset_test"), ("tune", {"modle": "x"}, "Did you mean 'model'"), ("regress", {"x": 1}, "suite")],
+)
+def test_a_slip_in_python_is_named(prefect_server, flow, keywords, words):
+    with pytest.raises(InputError, match=words):
+        run_flow(flow, **keywords)
 
 
 @pytest.mark.parametrize(

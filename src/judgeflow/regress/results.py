@@ -7,7 +7,6 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from judgeflow.compare.comparison import Comparison
-from judgeflow.errors import JudgeflowError
 from judgeflow.runs.wording import counted
 from judgeflow.score.scorecard import Score
 
@@ -87,18 +86,7 @@ class SuiteResult(BaseModel):
         others = [f"{counts[status]} {words}" for status, words in NOT_COMPARED.items() if counts[status]]
         return f"{self.suite}: {'; '.join(passed + others)}"
 
-
-class SuiteFailed(JudgeflowError):
-    """Fails the flow run, and carries the result out of it."""
-
-    def __init__(self, result: SuiteResult) -> None:
-        super().__init__(result)
-        self.result = result
-        self.exit_code = result.exit_code
-
-    def __repr__(self) -> str:
-        return f"SuiteFailed({self.result.headline!r})"
-
-    def __str__(self) -> str:
-        problems = (f"{test.name}: {test.message}" for test in self.result.tests if test.exit_code)
-        return "\n".join([self.result.headline, *problems])
+    @property
+    def shortfall(self) -> str | None:
+        problems = [f"{test.name}: {test.message}" for test in self.tests if test.exit_code]
+        return "\n".join([self.headline, *problems]) if problems else None

@@ -1,10 +1,14 @@
 """Whether a run is good enough."""
 
-from judgeflow.errors import InputError
+from collections.abc import Iterable, Iterator
+
+from judgeflow.errors import GATE_MISSED, CutShort, InputError
 from judgeflow.metrics.metric import Metric
 from judgeflow.options import Gate
 from judgeflow.runs.record import RunSummary
 from judgeflow.validate.snapshot import Snapshot
+
+NO_GATE = Gate()
 
 
 def check_gate(gate: Gate, metric: Metric, snapshot: Snapshot) -> None:
@@ -15,6 +19,19 @@ def check_gate(gate: Gate, metric: Metric, snapshot: Snapshot) -> None:
         raise InputError(f"{metric.name} is scored by macro F1, where higher is better. Use --min-score.")
     if (gate.min_score, gate.max_score) != (None, None) and not snapshot.labelled:
         raise InputError(f"{snapshot.source} has no labels, so there is no score to gate. Name them with --label.")
+
+
+def shortfalls(
+    summaries: Iterable[RunSummary], max_failed: float, gate: Gate = NO_GATE
+) -> Iterator[tuple[int, str | None]]:
+    """Each run's problem, if it has one, and the exit code that it calls for."""
+    for summary in summaries:
+        if problem := too_many_failed(summary, max_failed):
+            retryable = summary.kind == "test" and summary.usage.requests
+            remedy = f" Ask again with: judgeflow runs retry {summary.run_id}" if retryable else ""
+            yield CutShort.exit_code, problem + remedy
+        else:
+            yield GATE_MISSED, missed_gate(gate, summary)
 
 
 def missed_gate(gate: Gate, summary: RunSummary) -> str | None:
