@@ -1,9 +1,10 @@
-"""Measure students: python benchmarks/students.py DATA_FOLDER [scores] [speed] [promise] [cascade]
+"""Measure students: python benchmarks/students.py DATA_FOLDER [scores] [speed] [scale] [promise] [cascade]
 
-The folder holds the JSONL sets that docs/distill.md names. With no part named, all four run.
+The folder holds the JSONL sets that docs/distill.md names. With no part named, all five run.
 """
 
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -91,6 +92,17 @@ def speed():
     print(f"judging: {rows / judging:,.0f} rows a second ({1000 * judging_cpu / rows:.2f} ms of CPU a row)")
 
 
+def scale():
+    """Train on ten times the rows: each request again, with two random words added."""
+    data, rng = Data("clinc_domain"), np.random.default_rng(0)
+    words = np.array(" ".join(data.groups).split())
+    data.rows = [{**row, "input": " ".join([row["input"], *rng.choice(words, 2)])} for row in data.rows * 10]
+    began = time.process_time()
+    train(data.scale, Views.concatenate(list(data.batches())), pa.concat_tables([data.table] * 10))
+    cpu, peak = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    print(f"training on {len(data.rows):,} rows: {cpu:.0f} s of CPU, peak {peak:.0f} MB")
+
+
 def promise():
     """One student; 200 seeded splits of its unseen rows into 900 that set the threshold and the rest that check it."""
     data, views = loaded("clinc_domain")
@@ -137,6 +149,6 @@ def cascade():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (scores, speed, promise, cascade)}
+    parts = {part.__name__: part for part in (scores, speed, scale, promise, cascade)}
     for chosen in sys.argv[2:] or parts:
         parts[chosen]()

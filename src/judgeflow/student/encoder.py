@@ -16,7 +16,7 @@ GRAPH, TOKENIZER = "model.onnx", "tokenizer.json"
 # The length that MiniLM was trained on. Longer texts are read in equal pieces.
 PIECE_TOKENS = 128
 # Small enough for a batch's activations to stay in the processor's cache.
-BATCH_TOKENS = 256
+BATCH_TOKENS = 512
 
 _threads = ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="judgeflow-encoder")
 

@@ -1,6 +1,7 @@
 """Fetch a sentence encoder, and make its answer for a text independent of the texts around it."""
 
 import io
+import logging
 from functools import lru_cache
 from typing import Any
 from zipfile import ZipFile, ZipInfo
@@ -14,10 +15,13 @@ from judgeflow.student.encoder import GRAPH, TOKENIZER, Encoder
 WEIGHTS = "onnx/model_quantized.onnx"
 ONNXRUNTIME_DOMAIN = "com.microsoft"
 
+log = logging.getLogger(__name__)
+
 
 @lru_cache(maxsize=1)
 def fetch_encoder(name: str) -> Encoder:
     """`name` is a model on the Hugging Face hub, or a folder laid out like one."""
+    log.info("Loading the sentence encoder.")
     weights = model_file(name, WEIGHTS, notice=f"Downloading the sentence encoder {name}. This happens once.")
     tokenizer, package = model_file(name, TOKENIZER), io.BytesIO()
     try:
