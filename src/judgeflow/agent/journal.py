@@ -9,7 +9,8 @@ from itertools import count
 from pydantic import BaseModel
 
 from judgeflow.agent.attempt import Attempt, Failure
-from judgeflow.agent.spool import Attempts, drafted, json_line
+from judgeflow.agent.spool import Attempts, json_line
+from judgeflow.drafts import drafted
 from judgeflow.judge.protocol import Outcome
 from judgeflow.read.cells import load_json
 from judgeflow.store import Damaged, Store

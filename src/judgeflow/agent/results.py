@@ -12,7 +12,7 @@ from judgeflow.agent.fields import calls_json
 from judgeflow.agent.marking import Marking
 from judgeflow.agent.plan import Plan
 from judgeflow.agent.scorers import message_failures
-from judgeflow.agent.spool import drafted
+from judgeflow.drafts import drafted
 from judgeflow.errors import InputError
 from judgeflow.judge.protocol import Outcome, Status
 from judgeflow.logs.payloads import to_json

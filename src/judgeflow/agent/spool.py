@@ -4,15 +4,12 @@ import os
 import tempfile
 import weakref
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from judgeflow.agent.attempt import Attempt
+from judgeflow.drafts import scratch_space
 from judgeflow.read.cells import load_json
-from judgeflow.read.stored import scratch_space
-from judgeflow.store import Store
 
 
 class Attempts(Mapping[int, Attempt]):
@@ -57,11 +54,3 @@ class Attempts(Mapping[int, Attempt]):
 
 def json_line(entry: BaseModel) -> bytes:
     return entry.model_dump_json(exclude_defaults=True).encode() + b"\n"
-
-
-@contextmanager
-def drafted(store: Store, key: str) -> Iterator[Path]:
-    """A local file to fill, which then goes to the store in one write."""
-    with scratch_space(), tempfile.TemporaryDirectory() as folder:
-        yield (draft := Path(folder, "draft"))
-        store.write(key, draft)

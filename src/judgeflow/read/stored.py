@@ -1,17 +1,14 @@
 """Put a stream of Arrow tables in the store as one Parquet file, named by its content."""
 
 import hashlib
-import tempfile
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
 from itertools import chain
-from pathlib import Path
 
 import orjson
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from judgeflow.errors import StoreError
+from judgeflow.drafts import draft_file
 from judgeflow.store import Store
 from judgeflow.validate.snapshot import ROW_GROUP_BYTES, ROW_GROUP_ROWS
 
@@ -22,8 +19,7 @@ def store_tables(
     """Return the hash, which does not depend on where the tables were cut. There must be at least one."""
     first = next(tables)
     digests = {name: hashlib.sha256() for name in first.column_names if name not in unhashed}
-    with scratch_space(), tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "rows.parquet")
+    with draft_file() as draft:
         with pq.ParquetWriter(draft, first.schema, use_dictionary=False, write_statistics=False) as writer:
             for rows in chain([first], tables):
                 fitting = max(ROW_GROUP_BYTES * rows.num_rows // rows.nbytes, 1)
@@ -35,12 +31,3 @@ def store_tables(
         if not store.exists(key_of(whole)):
             store.write(key_of(whole), draft)
     return whole
-
-
-@contextmanager
-def scratch_space() -> Iterator[None]:
-    """Explain a failure to write a temporary file."""
-    try:
-        yield
-    except OSError as error:
-        raise StoreError(f"Cannot write a temporary file: {error}. Free some space, or set TMPDIR.") from error

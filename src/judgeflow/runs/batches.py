@@ -6,10 +6,8 @@ Each upload is recorded before its batch is made. A restart replays the records,
 import asyncio
 import logging
 import re
-import tempfile
 import time
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -17,6 +15,7 @@ from openai.types import Batch
 from pydantic import BaseModel
 
 from judgeflow import loop
+from judgeflow.drafts import draft_file
 from judgeflow.endpoint import batch_api
 from judgeflow.endpoint.allowance import cap_reached
 from judgeflow.endpoint.answer import Answer, read_completion
@@ -118,8 +117,8 @@ class BatchRounds:
                 yield row.position, [orjson.dumps({"custom_id": name, **request}) + b"\n" for name in ids]
 
     def _upload(self, round_: int, voter: int, first: int, last: int, lines: list[bytes]) -> Upload:
-        with tempfile.TemporaryDirectory() as folder:
-            with (path := Path(folder, "requests.jsonl")).open("wb") as file:
+        with draft_file() as draft:
+            with (path := draft.with_name("requests.jsonl")).open("wb") as file:
                 file.writelines(lines)
             file_id = loop.run(self._apis[voter].upload(path))
         mode = self._dialects[voter].mode

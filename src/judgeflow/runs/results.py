@@ -1,15 +1,15 @@
 """Join a run's rows with their verdicts, in input order, a window at a time."""
 
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from judgeflow.errors import CutShort, StoreError
+from judgeflow.drafts import drafted
+from judgeflow.errors import CutShort
 from judgeflow.judge.protocol import Status
 from judgeflow.runs.part_names import Part, list_parts
 from judgeflow.runs.parts import read_part, spanning, verdict_schema
@@ -24,17 +24,11 @@ def write_results(run: Run) -> None:
     # An earlier attempt may have stopped between this step and its summary.
     if run.store.exists(run.key(RESULTS)):
         return
-    try:
-        with tempfile.TemporaryDirectory(prefix="judgeflow-") as folder:
-            tables, draft = _joined(run), Path(folder, RESULTS)
-            first = next(tables)
-            with pq.ParquetWriter(draft, first.schema) as writer:
-                writer.write_table(first)
-                for table in tables:
-                    writer.write_table(table)
-            run.store.write(run.key(RESULTS), draft)
-    except OSError as error:
-        raise StoreError(f"Cannot draft the results in {tempfile.gettempdir()}: {error}. Free some space.") from error
+    tables = _joined(run)
+    first = next(tables)
+    with drafted(run.store, run.key(RESULTS)) as draft, pq.ParquetWriter(draft, first.schema) as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
 
 
 def _joined(run: Run) -> Iterator[pa.Table]:

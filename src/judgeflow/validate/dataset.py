@@ -6,10 +6,11 @@ from typing import IO
 
 import pyarrow as pa
 
+from judgeflow.drafts import scratch_space
 from judgeflow.errors import InputError
 from judgeflow.metrics.metric import Metric
 from judgeflow.read.ingest import Staged
-from judgeflow.read.stored import scratch_space, store_tables
+from judgeflow.read.stored import store_tables
 from judgeflow.store import Store
 from judgeflow.validate.cautions import cautions, totals_row
 from judgeflow.validate.groups import FEWEST_GROUPS, effective_groups, group_column, is_useful, keys_column
