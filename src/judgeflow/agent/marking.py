@@ -36,10 +36,7 @@ class Marking:
         self._judges = {check.name: build_judge(check.spec, store, self._allowance) for check in plan.checks}
         self._identities = {check.name: check.spec.identity for check in plan.checks}
         at_endpoints = {spec.voters: spec for spec in plan.model_specs if any(voter.endpoint for voter in spec.voters)}
-        self._probed = [
-            (spec.metric, build_judge(spec.without_cascade(), store))
-            for spec in at_endpoints.values()
-        ]
+        self._probed = [(spec.metric, build_judge(spec.without_cascade(), store)) for spec in at_endpoints.values()]
 
     async def start(self) -> None:
         """One small row for each judge finds a wrong key before the agent has done anything, and a changed model."""
