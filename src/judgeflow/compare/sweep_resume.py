@@ -7,8 +7,8 @@ from judgeflow import loop
 from judgeflow.compare.changes import StoredRun
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import judge_all
+from judgeflow.judge.served import served_models
 from judgeflow.judge.spec import JudgeSpec
-from judgeflow.judge.voting import SEPARATOR
 from judgeflow.rows import Row
 from judgeflow.runs.gate import too_many_failed
 from judgeflow.runs.index import digest, entries
@@ -49,5 +49,5 @@ def is_still_served(store: Store, spec: JudgeSpec, snapshot: Snapshot, run: RunS
     if not any(voter.endpoint for voter in spec.all_voters):
         return True
     (fields,) = next(snapshot.batches(store, spec.metric.fields, 0, 1)).to_pylist()
-    (outcome,) = loop.run(judge_all(build_judge(spec.without_cascade(), store), [Row(0, fields)]))
-    return not outcome.served_model or set(outcome.served_model.split(SEPARATOR)) <= set(run.served_models)
+    probes = loop.run(judge_all(build_judge(spec.without_cascade(), store), [Row(0, fields)]))
+    return served_models(probes) <= set(run.served_models)

@@ -13,8 +13,8 @@ from judgeflow.compare.changes import StoredRun
 from judgeflow.errors import CutShort
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import Outcome, Status, judge_all
+from judgeflow.judge.served import names_in
 from judgeflow.judge.spec import JudgeSpec
-from judgeflow.judge.voting import SEPARATOR
 from judgeflow.regress.canaries import ASKS_TO_LEARN, Answers, Habit, habits_of, moved_rows, moved_since
 from judgeflow.regress.canary_rows import answer_text, choose_canaries, read_canaries
 from judgeflow.regress.prepare import SuiteTest
@@ -166,8 +166,8 @@ class Lookout:
         for row, outcome in zip(asked, outcomes, strict=True):
             if outcome.status not in NO_ANSWER:
                 answers[row].append(answer_text(self.test.spec.metric, outcome.status, outcome.value))
-                self._served.update(outcome.served_model.split(SEPARATOR) if outcome.served_model else ())
-                self._fingerprints.update(outcome.fingerprint.split(SEPARATOR) if outcome.fingerprint else ())
+                self._served.update(names_in([outcome.served_model]))
+                self._fingerprints.update(names_in([outcome.fingerprint]))
         if failed := [outcome for outcome in outcomes if outcome.status in NO_ANSWER][len(outcomes) // 2 :]:
             raise CutShort(f"Most canary rows got no answer from {self.test.spec.model}: {failed[0].reason}")
         return answers

@@ -12,8 +12,8 @@ from judgeflow.endpoint.prices import price_of
 from judgeflow.errors import InputError
 from judgeflow.judge.build import build_judge
 from judgeflow.judge.protocol import Outcome, judge_all
+from judgeflow.judge.served import names_in, served_models
 from judgeflow.judge.spec import JudgeSpec
-from judgeflow.judge.voting import SEPARATOR
 from judgeflow.options import RunOptions
 from judgeflow.runs.estimate import estimate
 from judgeflow.runs.index import Entry, entries
@@ -153,15 +153,13 @@ def _probe(store: Store, spec: JudgeSpec, earlier: Manifest) -> list[Outcome]:
 
 
 def _same_model(store: Store, earlier: Manifest, probes: list[Outcome]) -> bool:
-    now = set(probes[-1].served_model.split(SEPARATOR)) if probes and probes[-1].served_model else set()
-    before: set[str] = set()
+    now, before = served_models(probes), set[str]()
     for part in list_parts(store, earlier.run_id):
         if now <= before:
             break
         answers = read_part(store, earlier.run_id, part, ["served_model", "requests"]).to_pydict()
-        for served, requests in zip(*answers.values(), strict=True):
-            before.update(served.split(SEPARATOR) if served and requests else ())
+        before |= names_in(served for served, requests in zip(*answers.values(), strict=True) if requests)
     if before and not now <= before:
-        log.info("Not resuming run %s: the model now answers as %s.", earlier.run_id, SEPARATOR.join(sorted(now)))
+        log.info("Not resuming run %s: the model now answers as %s.", earlier.run_id, ", ".join(sorted(now)))
         return False
     return True

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from judgeflow.judge.protocol import Status, Usage
-from judgeflow.judge.voting import SEPARATOR
+from judgeflow.judge.served import names_in
 from judgeflow.runs.learnt import learnt_rows
 from judgeflow.runs.lookup import read_results
 from judgeflow.runs.parts import USAGE_COLUMNS
@@ -81,4 +81,4 @@ def _first_reason(run: Run, failures: Counter[str]) -> str | None:
 
 
 def _distinct(column: pa.ChunkedArray) -> list[str]:
-    return sorted({name for names in pc.unique(column).drop_null().to_pylist() for name in names.split(SEPARATOR)})
+    return sorted(names_in(pc.unique(column).to_pylist()))
