@@ -107,6 +107,8 @@ def _unfinished_run(error: BaseException | None) -> str | None:
 
 
 def main() -> int:
+    # Arrow's own allocator keeps what each step frees, which adds a fifth to a long run's peak.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
