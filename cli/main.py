@@ -15,6 +15,7 @@ from judgeflow.cli.common import Common, plain, print_json
 from judgeflow.cli.help_page import HelpPage
 from judgeflow.cli.usage import usage_problem, with_text_joined
 from judgeflow.errors import CutShort, JudgeflowError
+from judgeflow.flows.registry import import_quickly
 from judgeflow.progress import stderr
 
 # Each is imported only when it is called, which keeps --help and the quick commands quick.
@@ -69,7 +70,10 @@ def run(arguments: Sequence[str]) -> int:
     """Carry out one command, and return its exit code."""
     log.handlers, log.propagate = [_Messages()], False
     log.setLevel(logging.INFO)
-    app, common = command_line(next(iter(arguments), None)), None
+    called = next(iter(arguments), None)
+    if called in COMMANDS:
+        import_quickly([f"judgeflow.cli.{COMMANDS[called][0].partition(':')[0]}"])
+    app, common = command_line(called), None
     try:
         command, bound, _ = app.parse_args(with_text_joined(arguments), exit_on_error=False, print_error=False)
         common = bound.kwargs.get("common")
