@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from judgeflow.agent.history import stored_calls
 from judgeflow.logs.samples import read_samples
 from judgeflow.logs.stream import list_streams
-from judgeflow.regress.alerts import load_alerts
+from judgeflow.regress.alerts import load_alerts, outages
 from judgeflow.regress.prepare import prepare_tests
 from judgeflow.regress.results import SuiteResult
 from judgeflow.regress.suite import load_suite
@@ -34,6 +35,7 @@ RUNS = [
     ("tune", "completed", 24, 0, 1),
     ("teach", "completed", 12, 0, 0.829),
     ("distill", "completed", 12, 0, 1),
+    ("agent", "interrupted", 0, 0, None),
     ("test", "incomplete", 4, 2, 0.333),
     ("test", "completed", 6, 0, 0.667),
     ("test", "interrupted", 13, 0, None),
@@ -131,6 +133,17 @@ def test_cases_and_an_agents_answers(cli, runs):
     assert cases == {"Say hello": (True, "pass"), "Break": (True, "fail")}
     again = cli("agent", "run", "--answers", runs[3].run_id, "--no-judge", "--json").json
     assert (again["cases"], again["needs_attention"]) == (2, 1)
+
+
+def test_an_unfinished_evaluation_keeps_its_answers_and_paid_verdicts(store, runs):
+    attempts, paid = stored_calls(store, runs[-4].run_id)
+    assert [attempt.answer.output for attempt in attempts.values()] == ["hello"] * 6
+    assert [each.outcome.value for each in paid] == [1, 1, 1]
+
+
+def test_a_second_failed_look_makes_an_outage(store):
+    with outages(store, "nightly", ["polite"]) as lasting:
+        assert list(lasting) == ["polite"]
 
 
 def test_a_suite_goes_on_from_its_baseline(cli, store, runs, endpoint):

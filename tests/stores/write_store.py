@@ -9,7 +9,7 @@ import os
 import shlex
 import shutil
 import tempfile
-from contextlib import chdir
+from contextlib import chdir, suppress
 from itertools import product
 from pathlib import Path
 
@@ -17,9 +17,10 @@ import numpy as np
 import onnx
 
 from judgeflow.cli.main import run
+from judgeflow.errors import CutShort
 from judgeflow.flows.launch import run_flow, stop_embedded_servers
 from judgeflow.store import FORMAT, Store
-from tests.mock_endpoint import MockEndpoint, any_value, verdict
+from tests.mock_endpoint import MockEndpoint, any_value, error, verdict
 
 ANSWERS = {"gladly": True, "never": False, "genius": False}
 TOPICS = [" ".join(words) for words in product(("red", "blue", "old", "new"), ("pen", "cup", "hat", "map", "key"))]
@@ -27,10 +28,12 @@ ROWS = [
     (f"r{n}", f"{topic} {n}", answer, ANSWERS[answer]) for n, (topic, answer) in enumerate(product(TOPICS, ANSWERS))
 ]
 TEST = "{metric: polite.yaml, dataset: few, model: small, min_score: 0.9}"
+AGENT = "--agent bot:answer --skip answer_relevance --skip message_completion"
 FILES = {
     "polite.yaml": "output: boolean\nprompt: True if the output is polite.\n",
     "suite.yaml": f"name: nightly\ncanaries: 4\ntests: [{TEST}]",
     "cases.csv": "Prompt,Answer\nSay hello,hello\nBreak,never\n",
+    "more.csv": "Prompt,Answer\n" + "".join(f"Say hello {n},hello\n" for n in range(6)),
     "corrections.csv": "row_id,label.polite,reason\nr2,true,It is praise.\n",
     "bot.py": "def answer(prompt):\n    assert prompt != 'Break'\n    return 'hello'\n",
 }
@@ -98,17 +101,22 @@ def fill_store(endpoint):
     command("datasets add few.csv --metric polite.yaml")
     command("regress suite.yaml", exits=1)
     run_flow("model_watch", Store(), suites=["suite.yaml"])
+    endpoint.reply = lambda call: error(401, "Wrong key.")
+    with suppress(CutShort):
+        run_flow("model_watch", Store(), suites=["suite.yaml"])
+    endpoint.reply = judge
     command("score latest corrections.csv")
     command("logs import chats.jsonl --project shop")
     command("logs export polite.yaml --project shop --sample 3")
     command("logs test polite.yaml --project shop --model small --new")
     command("cases add cases.csv")
-    command("agent run --agent bot:answer --model small --skip answer_relevance --skip message_completion", exits=1)
+    command(f"agent run {AGENT} --model small", exits=1)
     command("sweep polite.yaml few --model small,large")
     command("tune polite.yaml rows.csv --model small")
     command("distill polite.yaml --train rows.csv --name pupil --model small --encoder encoder")
     command("register pupil")
     command("datasets label few corrections.csv --metric polite.yaml")
+    command(f"agent run more.csv {AGENT} --model gpt-5 --max-cost 0.0008", exits=3)
 
     endpoint.reply = lambda call: "No idea." if call.field("output") == "never" else judge(call)
     command("test polite.yaml few@1 --model shaky", exits=3)
