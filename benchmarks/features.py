@@ -114,7 +114,7 @@ def logs() -> Iterator[Job]:
 
 
 def suites() -> Iterator[Job]:
-    for count, flow in sizes(100, 10_000, "regress"):
+    for count, flow in sizes(100, 2000, "regress"):
         write_rows("rows.jsonl", pairs(count))
         write_suite(f"t{count}")
         for store in (".judgeflow", "first", "later", "deployed") if flow else (".judgeflow",):
