@@ -102,7 +102,7 @@ def _shares(scale: Scale, unseen: Array, truth: Array) -> Array:
         shares = LinearRegression(positive=True).fit(unseen[:, 0], truth[:, 0]).coef_
     else:
         shares = _blend(scale, unseen, truth)[0]
-    return np.where(shares > 0.02 * shares.sum(), shares, 0)
+    return np.asarray(np.where(shares > 0.02 * shares.sum(), shares, 0))
 
 
 def _calibrate(
