@@ -73,7 +73,7 @@ def _per_label(truth: NDArray[Any], verdicts: NDArray[Any], weights: NDArray[Any
     """Precision, recall, F1 and support of each label; NaN where undefined."""
     return tuple(
         metrics.precision_recall_fscore_support(
-            truth, verdicts, labels=np.arange(labels), sample_weight=weights, zero_division=np.nan
+            truth, verdicts, labels=np.arange(labels), sample_weight=weights, average=None, zero_division=np.nan
         )
     )
 

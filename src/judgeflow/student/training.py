@@ -1,5 +1,6 @@
 """Train a student. Every choice is made on the training rows' out-of-fold scores; no test row is seen."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -124,7 +125,9 @@ def _calibrate(
         columns, factor = standardised(inputs[rows])
         # The measures have had their say in a member already, so they are held back more than the scores.
         damping = np.r_[np.ones(labels), np.full(measures.shape[1], (10 / measures.shape[1]) ** 0.5)]
-        fit = LogisticRegression(C=0.1, max_iter=500).fit(columns * damping, truth[rows].argmax(axis=1))
+        # Newer releases ask for `alpha` in place of `C`, which those for Python 3.11 lack.
+        with warnings.catch_warnings(action="ignore", category=FutureWarning):
+            fit = LogisticRegression(C=0.1, max_iter=500).fit(columns * damping, truth[rows].argmax(axis=1))
         weights, bias = np.zeros((inputs.shape[1], labels)), np.full(labels, NEVER)
         two = len(fit.classes_) == 2
         weights[:, fit.classes_] = (np.vstack([-fit.coef_, fit.coef_]) / 2 if two else fit.coef_).T
